@@ -1,0 +1,63 @@
+package schema
+
+// Status is a run's verdict.
+type Status string
+
+// The verdicts. Incomplete means that rows were rejected or shards failed.
+const (
+	Equal      Status = "equal"
+	Different  Status = "different"
+	Incomplete Status = "incomplete"
+)
+
+// Summary is the result of a diff.
+type Summary struct {
+	Run    string `json:"run"`
+	Status Status `json:"status"`
+	// Key is empty where the whole row is the key.
+	Key   []string    `json:"key"`
+	Left  SideSummary `json:"left"`
+	Right SideSummary `json:"right"`
+
+	Equal   int64 `json:"equal"`
+	Changed int64 `json:"changed"`
+	// Removed rows are on the left only.
+	Removed int64 `json:"removed"`
+	// Added rows are on the right only.
+	Added int64 `json:"added"`
+	// Unconfirmed says that a removed or added row may have its partner among the rejected rows.
+	Unconfirmed bool `json:"unconfirmed,omitempty"`
+	// Consistent is false where a database was read under more than one snapshot.
+	Consistent bool `json:"consistent"`
+
+	// Columns holds every compared column, by its name on the left.
+	Columns map[string]ColumnSummary `json:"columns"`
+	Shards  ShardSummary             `json:"shards"`
+}
+
+// SideSummary counts what one side held.
+type SideSummary struct {
+	Rows int64 `json:"rows"`
+	// DuplicateKeys counts the keys that occur more than once.
+	DuplicateKeys int64 `json:"duplicate_keys"`
+	Rejected      int64 `json:"rejected"`
+	BlankRows     int64 `json:"blank_rows"`
+	// ExtraColumns are on this side only.
+	ExtraColumns []string `json:"extra_columns"`
+}
+
+// ColumnSummary counts the changed rows in which one column differs.
+type ColumnSummary struct {
+	ComparedAs string `json:"compared_as"`
+	Changed    int64  `json:"changed"`
+}
+
+// ShardSummary counts a run's shards.
+type ShardSummary struct {
+	Total int `json:"total"`
+	// Resumed counts the shards that used a checkpoint.
+	Resumed int `json:"resumed"`
+	Failed  int `json:"failed"`
+	// Errors holds the distinct causes of the failed shards.
+	Errors []string `json:"errors,omitempty"`
+}
