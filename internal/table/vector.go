@@ -5,7 +5,7 @@ import "slices"
 // Vector is a run of one column's values, one word each. The word of a kind that is held as bytes is a Span
 // of Data, so a source can point into its read buffer and copy nothing.
 type Vector struct {
-	// Words holds 0 for a NULL.
+	// Words holds 0 for a NULL, or any empty span.
 	Words []uint64
 	Data  []byte
 	// Nulls is empty, where no value is NULL, or as long as Words.
