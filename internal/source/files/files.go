@@ -2,9 +2,14 @@
 package files
 
 import (
+	"cmp"
 	"context"
 	"io"
+	"slices"
+	"strings"
 
+	"github.com/tieout/tieout/internal/bucket"
+	"github.com/tieout/tieout/internal/fault"
 	"github.com/tieout/tieout/internal/source"
 )
 
@@ -29,7 +34,24 @@ type Hive struct {
 }
 
 // List returns the files of a file, directory or glob in natural order (part-2 before part-10). None is an error.
-func List(ctx context.Context, location source.Location) ([]File, error) { panic("pending") }
+func List(ctx context.Context, location source.Location) ([]File, error) {
+	location.Name = cmp.Or(location.Name, location.URL)
+	list := listLocal
+	if bucket.IsURL(location.URL) {
+		list = listS3
+	}
+	files, err := list(ctx, location)
+	if err != nil {
+		return nil, err
+	}
+	for i := range files {
+		files[i].Hive = hiveOf(files[i].Name)
+	}
+	slices.SortFunc(files, func(a, b File) int {
+		return cmp.Or(compareNaturally(a.Path, b.Path), strings.Compare(a.Path, b.Path))
+	})
+	return files, nil
+}
 
 // Handle reads a pinned file. It is safe for concurrent use. A file that has changed is an input error.
 type Handle interface {
@@ -44,9 +66,30 @@ type Handle interface {
 }
 
 // Open opens a listed file of the location.
-func Open(ctx context.Context, location source.Location, file File) (Handle, error) { panic("pending") }
+func Open(ctx context.Context, location source.Location, file File) (Handle, error) {
+	if bucket.IsURL(file.Path) {
+		return openS3(ctx, location, file)
+	}
+	return openLocal(ctx, location, file)
+}
 
 // Publish creates or replaces a file with what write writes. The file appears whole or not at all.
 func Publish(ctx context.Context, location source.Location, write func(io.Writer) error) error {
-	panic("pending")
+	location.Name = cmp.Or(location.Name, location.URL)
+	if bucket.IsURL(location.URL) {
+		return publishS3(ctx, location, write)
+	}
+	return publishLocal(ctx, location, write)
+}
+
+func errChanged(file File) error {
+	return fault.Inputf("%s has changed since the run began; start a new run once it is no longer being written", file.Name)
+}
+
+// checkRange refuses a read outside a file, which only a damaged file's own offsets can ask for.
+func checkRange(file File, length int, offset int64) error {
+	if offset < 0 || offset > file.Size-int64(length) {
+		return fault.Inputf("%s is damaged: it has %d bytes, but points to %d at offset %d; replace it with a whole copy", file.Name, file.Size, length, offset)
+	}
+	return nil
 }
