@@ -31,7 +31,7 @@ type Job struct {
 type Side struct {
 	// Location is a file, directory, glob, S3 prefix, database table or @connection.
 	Location string `json:"location"`
-	// Format is csv or parquet. The default follows the file's extension, else its first bytes.
+	// Format is either csv or parquet. The default follows the file's extension, else its first bytes.
 	Format string `json:"format,omitempty"`
 	// Delimiter separates the fields of a text file. The default is whichever of , ; | and tab the file uses.
 	Delimiter string `json:"delimiter,omitempty"`
@@ -47,7 +47,7 @@ type Side struct {
 type Compare struct {
 	// Tolerance is the largest gap that counts as equal: a number such as 0.01, or a duration such as 1ms.
 	Tolerance Tolerance `json:"tolerance,omitempty"`
-	// As is text, number or time.
+	// As is the way to read its values: text, number or time.
 	As string `json:"as,omitempty"`
 }
 
