@@ -39,17 +39,39 @@ func (b *Bucket) Create(ctx context.Context, key string, data []byte) error {
 	return nil
 }
 
-// Delete removes objects. It asks for each alone, as compatible servers disagree on the checksum of a bulk request.
-func (b *Bucket) Delete(ctx context.Context, objects []Object) error {
-	group, ctx := errgroup.WithContext(ctx)
+// Clear deletes all that is below a prefix that is empty or ends in a slash.
+func (b *Bucket) Clear(ctx context.Context, prefix string) error {
+	objects, folders, err := b.list(ctx, &s3.ListObjectsV2Input{Bucket: &b.name, Prefix: &prefix, Delimiter: new("/")})
+	if err != nil {
+		return err
+	}
+	// One request for each object, as compatible servers disagree on the checksum of a bulk request.
+	var group errgroup.Group
 	group.SetLimit(32)
 	for _, object := range objects {
-		group.Go(func() error {
-			_, err := b.client.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: &b.name, Key: &object.Key})
-			return b.explain(ctx, "delete", object.Key, err)
-		})
+		group.Go(func() error { return b.delete(ctx, object.Key) })
 	}
-	return group.Wait()
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	for _, folder := range folders {
+		if err := b.Clear(ctx, folder); err != nil {
+			return err
+		}
+	}
+	if prefix == "" {
+		return nil
+	}
+	// Servers that keep real directories would go on listing the empty folder.
+	return b.delete(ctx, prefix)
+}
+
+func (b *Bucket) delete(ctx context.Context, key string) error {
+	_, err := b.client.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: &b.name, Key: &key})
+	if status(err) == http.StatusNotFound {
+		return nil
+	}
+	return b.explain(ctx, "delete", key, err)
 }
 
 // Upload creates or replaces an object with what write writes. If it fails, the bucket is left as it was.

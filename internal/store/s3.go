@@ -90,9 +90,5 @@ func (s s3Store) Remove(ctx context.Context, folder string) error {
 	if err != nil {
 		return err
 	}
-	objects, err := s.bucket.List(ctx, s.root+prefix)
-	if err != nil {
-		return err
-	}
-	return s.bucket.Delete(ctx, objects)
+	return s.bucket.Clear(ctx, s.root+prefix)
 }

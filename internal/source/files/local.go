@@ -20,18 +20,15 @@ import (
 
 func listLocal(ctx context.Context, location source.Location) ([]File, error) {
 	// Whatever exists is literal, so that a file or a working directory may have [ or * in its name.
-	base, glob := filepath.Clean(location.URL), ""
-	info, missing := os.Stat(base)
-	for err := missing; err != nil; info, err = os.Stat(base) {
-		if base == filepath.Dir(base) {
-			return nil, explain("read", location.Name, missing)
-		}
-		base, glob = filepath.Dir(base), path.Join(filepath.Base(base), glob)
-	}
+	base, glob, missing := existing(filepath.Clean(location.URL))
 	if location.Root != "" {
 		if _, _, err := confine(location, base, location.Name); err != nil {
 			return nil, err
 		}
+	}
+	info, err := os.Stat(base)
+	if err != nil {
+		return nil, explain("read", location.Name, err)
 	}
 	if missing != nil && (!info.IsDir() || !strings.ContainsAny(glob, globCharacters)) {
 		return nil, explain("read", location.Name, missing)
@@ -53,6 +50,16 @@ func listLocal(ctx context.Context, location source.Location) ([]File, error) {
 		return nil, errNoFiles(location, pattern)
 	}
 	return w.files, nil
+}
+
+// existing splits a path after its longest part that exists. If there is a rest, missing says what is wrong with it.
+func existing(full string) (base, rest string, missing error) {
+	_, missing = os.Stat(full)
+	base = full
+	for err := missing; err != nil && base != filepath.Dir(base); _, err = os.Stat(base) {
+		base, rest = filepath.Dir(base), path.Join(filepath.Base(base), rest)
+	}
+	return base, rest, missing
 }
 
 type walk struct {

@@ -62,12 +62,13 @@ func destination(location source.Location) (*os.Root, string, error) {
 	if real, err := filepath.EvalSymlinks(path); err == nil {
 		path = real
 	}
-	if _, err := os.Stat(filepath.Dir(path)); err != nil {
-		return nil, "", explain("write", location.Name, err)
-	}
-	top, inside, err := confine(location, filepath.Dir(path), location.Name)
+	parent, _, missing := existing(filepath.Dir(path))
+	top, inside, err := confine(location, parent, location.Name)
 	if err != nil {
 		return nil, "", err
+	}
+	if missing != nil {
+		return nil, "", explain("write", location.Name, missing)
 	}
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
 		return nil, "", fault.Inputf("cannot write %s: it is not a regular file; choose another name", location.Name)
