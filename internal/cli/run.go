@@ -1,0 +1,205 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/tieout/tieout/activities"
+	"github.com/tieout/tieout/internal/connections"
+	"github.com/tieout/tieout/internal/diff"
+	"github.com/tieout/tieout/internal/embedded"
+	"github.com/tieout/tieout/internal/memory"
+	"github.com/tieout/tieout/internal/report"
+	"github.com/tieout/tieout/internal/runs"
+	"github.com/tieout/tieout/schema"
+	"github.com/tieout/tieout/starter"
+	"github.com/tieout/tieout/worker"
+)
+
+// shownDifferences is how many differences a person is shown.
+const shownDifferences = 10
+
+// request is what a command asks to have run.
+type request struct {
+	id  string
+	job schema.Job
+	// dir is where the job's relative paths start, if not in the working directory.
+	dir  string
+	json bool
+	// local keeps the run in this process, even if there is a cluster.
+	local bool
+}
+
+// attempt is a request with what it needs at hand.
+type attempt struct {
+	request
+	*app
+	store  *runs.Runs
+	access *connections.Access
+	memory int64
+	// typedPassword says that a password was taken out of the job.
+	typedPassword bool
+}
+
+func (a *app) prepare(ctx context.Context, request request) (t *attempt, err error) {
+	t = &attempt{request: request, app: a}
+	if t.memory, err = schema.ParseMemory(t.job.Memory); err != nil {
+		return nil, err
+	}
+	memory.Limit(t.memory)
+	if t.access, err = connections.Load(a.connections); err != nil {
+		return nil, err
+	}
+	if t.access.Dir = t.dir; t.dir == "" {
+		if t.access.Dir, err = os.Getwd(); err != nil {
+			return nil, err
+		}
+	}
+	t.store, err = a.openRuns(ctx)
+	return t, err
+}
+
+// run runs a job to its end, reports on it, and sets the exit status.
+func (a *app) run(ctx context.Context, request request) error {
+	began := time.Now()
+	t, err := a.prepare(ctx, request)
+	if err != nil {
+		return err
+	}
+	execute := t.inProcess
+	if hasCluster() && !t.local {
+		execute = t.onCluster
+	}
+	summary, err := execute(ctx)
+	if err != nil && ctx.Err() != nil {
+		return fmt.Errorf("stopped; %s", t.howToResume(ctx))
+	}
+	if err != nil {
+		return err
+	}
+	if err := t.present(ctx, summary, time.Since(began)); err != nil {
+		return err
+	}
+	switch summary.Status {
+	case schema.Equal:
+		a.status = exitEqual
+	case schema.Different:
+		a.status = exitDifferent
+	default:
+		a.status = exitIncomplete
+	}
+	return nil
+}
+
+// inProcess runs the job on a server and a worker of its own, with the rights of the user.
+func (t *attempt) inProcess(ctx context.Context) (summary schema.Summary, err error) {
+	t.typedPassword = t.access.TakePasswords(&t.job)
+	if err := cmp.Or(schema.CheckRunID(t.id), t.job.Validate(), report.CheckOut(t.access, t.job)); err != nil {
+		return summary, err
+	}
+	defer func() { err = errors.Join(err, t.access.Close()) }()
+	if err := t.access.Spool(ctx, t.job); err != nil {
+		return summary, err
+	}
+	// Nobody waits for this: what one run leaves undone, the next does.
+	go func() { _ = t.store.Expire(ctx, t.id) }()
+
+	c, err := embedded.Start(ctx)
+	if err != nil {
+		return summary, err
+	}
+	options := worker.Options{Version: version(), Alone: true, NoHolds: !t.access.HasDatabase(t.job)}
+	if _, err := worker.Start(ctx, c, activities.New(t.store, t.access, t.memory), options); err != nil {
+		return summary, err
+	}
+	run, err := starter.Diff(ctx, c, t.id, t.job)
+	if err != nil {
+		return summary, err
+	}
+	return follow(ctx, run)
+}
+
+// follow waits for a run, with a progress bar on a terminal.
+func follow(ctx context.Context, run *starter.Run) (schema.Summary, error) {
+	defer report.ShowProgress(ctx, os.Stderr, run.Progress)()
+	return run.Wait(ctx)
+}
+
+// results returns the engine's view of the run, for reading its differences.
+func (t *attempt) results() *diff.Run {
+	return &diff.Run{Store: t.store.Folder(t.id), Job: t.job, Memory: memory.Share(t.memory, 1)}
+}
+
+// present prints a summary, and says on stderr why it is incomplete if it is.
+func (t *attempt) present(ctx context.Context, summary schema.Summary, took time.Duration) (err error) {
+	if t.json {
+		err = printJSON(summary)
+	} else {
+		page := report.Page{Job: t.job, Summary: summary, Took: took}
+		if summary.Shards.Failed == 0 && summary.Changed+summary.Removed+summary.Added > 0 {
+			if page.First, err = report.First(ctx, t.results(), shownDifferences); err != nil {
+				return err
+			}
+		}
+		err = page.Print(os.Stdout)
+	}
+	if shards := summary.Shards; shards.Failed > 0 {
+		say("%s. The run is incomplete, as %d of %d shards failed; %s", shards.Errors[0], shards.Failed, shards.Total, t.howToResume(ctx))
+	} else if summary.Status == schema.Incomplete {
+		say("incomplete: malformed rows were rejected (%d on the left, %d on the right); run without --max-rejects to see the first",
+			summary.Left.Rejected, summary.Right.Rejected)
+	}
+	return err
+}
+
+func printJSON[T any](value T) error {
+	encoder := json.NewEncoder(os.Stdout)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(value)
+}
+
+// howToResume gives the command that resumes the run from any directory, or says why there is none.
+func (t *attempt) howToResume(ctx context.Context) string {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+	defer cancel()
+	record, err := t.store.Record(ctx, t.id)
+	switch {
+	case errors.Is(err, runs.ErrUnknown):
+		return "the run had not begun, so repeat the command"
+	case record.Piped:
+		return "a run that reads a pipe cannot be resumed, so start another"
+	}
+	here, _ := os.Getwd()
+	command := "tieout resume " + t.id
+	for _, flag := range []struct{ name, value, unless string }{
+		{"state", connections.Absolute(here, t.state), ""},
+		{"connections", connections.Absolute(here, t.connections), ""},
+		{"out", connections.Absolute(t.access.Dir, t.job.Out), connections.Absolute(record.Dir, record.Job.Out)},
+		{"memory", t.job.Memory, record.Job.Memory},
+	} {
+		if flag.value != flag.unless {
+			command += " --" + flag.name + " " + quoteForShell(flag.value)
+		}
+	}
+	if t.typedPassword {
+		return "set PGPASSWORD, as no password is stored, and resume with: " + command
+	}
+	return "resume with: " + command
+}
+
+var shellSafe = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
+
+func quoteForShell(word string) string {
+	if shellSafe.MatchString(word) {
+		return word
+	}
+	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+}

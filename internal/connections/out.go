@@ -1,0 +1,61 @@
+package connections
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/tieout/tieout/internal/bucket"
+	"github.com/tieout/tieout/internal/fault"
+	"github.com/tieout/tieout/internal/source"
+	"github.com/tieout/tieout/schema"
+)
+
+// Out returns where a job's differences go. It refuses a place that cannot take a file, or that the job reads.
+func (a *Access) Out(job schema.Job) (source.Location, error) {
+	out, err := a.resolve(job.Out, true)
+	if err != nil {
+		return out, fmt.Errorf("out: %w", err)
+	}
+	if isDatabase(out.URL) {
+		return out, fault.Inputf("out: %s is not a file; name one on a disk or on S3", job.Out)
+	}
+	if !bucket.IsURL(out.URL) {
+		if info, err := os.Stat(filepath.Dir(out.URL)); err != nil || !info.IsDir() {
+			return out, fault.Inputf("out: there is no directory %s for %s; make it first", filepath.Dir(job.Out), job.Out)
+		}
+	}
+	for side, name := range schema.Sides {
+		// A side that cannot be found is not read, so there is nothing of it to protect.
+		if input, err := a.Side(job, side); err == nil && covers(input.URL, out.URL) {
+			return out, fault.Inputf("out: %s is part of the input (%s: %s); write the differences elsewhere", job.Out, name, input.Name)
+		}
+	}
+	return out, nil
+}
+
+// covers reports whether a file is, or would be, one of those at an input's location.
+func covers(input, file string) bool {
+	if matched, _ := doublestar.Match(input, file); matched {
+		return true
+	}
+	input, file = physical(input), physical(file)
+	return file == input || strings.HasPrefix(file, strings.TrimSuffix(input, "/")+"/")
+}
+
+// physical follows the symlinks in as much of a path as exists.
+func physical(path string) string {
+	if bucket.IsURL(path) || !filepath.IsAbs(path) {
+		return path
+	}
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		return filepath.ToSlash(resolved)
+	}
+	if parent := filepath.Dir(path); parent != path {
+		return filepath.ToSlash(filepath.Join(physical(parent), filepath.Base(path)))
+	}
+	return path
+}

@@ -1,0 +1,10 @@
+// Tieout proves that two datasets agree, and shows exactly where they don't.
+package main
+
+import (
+	"os"
+
+	"github.com/tieout/tieout/internal/cli"
+)
+
+func main() { os.Exit(cli.Main()) }
