@@ -1,0 +1,142 @@
+// Package canon defines what "equal" means.
+//
+// Each pair of columns has one canonical encoding, which Column.Append gives: two values are equal exactly when
+// their encodings are, and they sort as their encodings do. Everything else here is a quicker way to the same answer:
+// a Form reduces a whole vector to words or bytes that can be compared and hashed in bulk.
+package canon
+
+import (
+	"bytes"
+	"time"
+
+	"github.com/tieout/tieout/internal/table"
+)
+
+// The sides, as indexes.
+const (
+	Left  = 0
+	Right = 1
+)
+
+// SideNames names the sides.
+var SideNames = [2]string{"left", "right"}
+
+// domain is what a pair's values are read as.
+type domain string
+
+const (
+	asText   domain = "text"
+	asNumber domain = "number"
+	asTime   domain = "time"
+	asClock  domain = "time of day"
+	asUUID   domain = "uuid"
+	asBinary domain = "binary"
+	asJSON   domain = "json"
+	asAuto   domain = "auto" // each value is a plain number, an ISO 8601 time or text
+)
+
+func domainOf(kind table.Kind) domain {
+	switch kind {
+	case table.Bool, table.Int, table.Uint, table.Decimal, table.BigDecimal, table.Numeric, table.Float32, table.Float64:
+		return asNumber
+	case table.Date, table.Timestamp, table.Instant:
+		return asTime
+	case table.Clock:
+		return asClock
+	case table.UUID:
+		return asUUID
+	case table.Binary:
+		return asBinary
+	case table.JSON:
+		return asJSON
+	default:
+		return asText
+	}
+}
+
+// meet returns the domain of two kinds: the more particular one, as the other can be read from its text.
+func meet(left, right table.Kind) domain {
+	l, r := domainOf(left), domainOf(right)
+	switch {
+	case l == r, r == asText:
+		return l
+	case l == asText, l == asBinary:
+		return r
+	case r == asBinary:
+		return l
+	case l == asJSON, r == asJSON:
+		return asJSON
+	}
+	return asText
+}
+
+// Column is a left and a right column that are compared. It holds scratch memory, so each goroutine needs its own.
+type Column struct {
+	// Name is the name on the left.
+	Name string
+	// Index is the column's place in each source.
+	Index [2]int
+	Types [2]table.Type
+	Key   bool
+
+	domain      domain
+	element     table.Kind // of an array's items
+	named       bool       // the user named the domain
+	emptyIsNull bool
+	padded      bool
+	zone        *time.Location
+	tolerance   *tolerance
+	form        form
+
+	text    [2][]byte // a value's spelling, for each side
+	digits  [2][]byte
+	encoded [2][]byte
+}
+
+func newColumn(left, right table.Column, key bool, as string, zone *time.Location) *Column {
+	l, r := left.Type, right.Type
+	c := &Column{
+		Name: left.Name, Types: [2]table.Type{l, r}, Key: key, zone: zone,
+		domain:      meet(l.Kind, r.Kind),
+		emptyIsNull: l.EmptyIsNull || r.EmptyIsNull,
+		padded:      l.Kind == table.Char || r.Kind == table.Char,
+		element:     l.Element,
+	}
+	if r.Element != 0 && domainOf(l.Element) == asText {
+		c.element = r.Element
+	}
+	switch {
+	case as != "":
+		c.domain, c.named = domain(as), true
+	case l.Kind == table.Untyped && r.Kind == table.Untyped && !key:
+		c.domain = asAuto
+	}
+	return c
+}
+
+// ComparedAs names the way that the column's values are read.
+func (c *Column) ComparedAs() string {
+	if c.domain == asAuto && c.tolerance != nil {
+		return string(c.tolerance.domain)
+	}
+	return string(c.domain)
+}
+
+func (c *Column) has(kind table.Kind) bool {
+	return c.Types[Left].Kind == kind || c.Types[Right].Kind == kind
+}
+
+// Append appends the canonical encoding of value i of a side's vector. No encoding is the start of another,
+// so those of several columns can be joined.
+func (c *Column) Append(dst []byte, side int, v *table.Vector, i int) []byte {
+	var x value
+	c.read(&x, side, v, i)
+	return x.append(dst)
+}
+
+// Equal reports whether a left and a right value are canonical twins.
+func (c *Column) Equal(left *table.Vector, i int, right *table.Vector, j int) bool {
+	c.encoded[Left] = c.Append(c.encoded[Left][:0], Left, left, i)
+	c.encoded[Right] = c.Append(c.encoded[Right][:0], Right, right, j)
+	return bytes.Equal(c.encoded[Left], c.encoded[Right])
+}

@@ -1,0 +1,276 @@
+package csv
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"slices"
+	"unicode/utf8"
+
+	"github.com/tieout/tieout/internal/fault"
+	"github.com/tieout/tieout/internal/pool"
+	"github.com/tieout/tieout/internal/source"
+	"github.com/tieout/tieout/internal/source/fileset"
+	"github.com/tieout/tieout/internal/table"
+)
+
+// reader streams the rows that start in a range of a file. Its vectors point into its buffer.
+type reader struct {
+	file    fileset.File
+	dialect *dialect
+	null    *string
+	text    *text
+	columns []int
+	// places holds each field's place in the batch, or -1.
+	places []int
+
+	// buffer[used:] holds the text from offset on, and window is how much is read at a time.
+	buffer       []byte
+	used, window int
+	offset, to   int64
+	ended        bool
+	// added is 1 once a line end has been added to a text that lacks its last.
+	added int
+
+	index index
+	// firsts holds the index in starts of each good row's first field.
+	firsts []uint32
+	nulls  [][]bool
+	batch  source.Batch
+}
+
+// Read implements fileset.Format.
+func (f Format) Read(file fileset.File, info fileset.Info, within fileset.Range) (fileset.Reader, error) {
+	d, err := decodeDialect(info)
+	if err != nil {
+		return nil, err
+	}
+	r := &reader{
+		file: file, dialect: d, null: f.Options.Null, columns: within.Columns, places: slices.Repeat([]int{-1}, d.Fields),
+		offset: max(within.From, d.Start), to: within.To, window: min(max(128<<10, d.Columns<<12), 2<<20),
+		nulls: make([][]bool, len(within.Columns)),
+	}
+	for place, column := range within.Columns {
+		r.places[column] = place
+	}
+	r.batch.Columns = make([]table.Vector, len(within.Columns))
+	r.text, err = openText(file, d, r.offset, min(within.To, file.Size))
+	return r, err
+}
+
+// Offset implements fileset.Reader.
+func (r *reader) Offset() int64 { return r.offset }
+
+// Close implements fileset.Reader.
+func (r *reader) Close() {
+	if r.text != nil {
+		r.text.close()
+	}
+	pool.Put(r.buffer)
+}
+
+// Next implements fileset.Reader.
+func (r *reader) Next() (*source.Batch, error) {
+	if err := r.fill(); err != nil {
+		return nil, err
+	}
+	x := &r.index
+	rows := len(x.rows) - 1
+	for rows > 1 && int64(x.starts[x.rows[rows-1]]) >= r.to-r.offset {
+		rows--
+	}
+	r.used = int(x.starts[x.rows[rows]])
+	if x.high {
+		if at := invalidAt(r.buffer[:r.used], r.dialect); at >= 0 {
+			return nil, errEncoding(r.file, r.dialect, r.offset+int64(at))
+		}
+	}
+	r.sortRows(rows)
+	for place, column := range r.columns {
+		r.cutColumn(place, uint32(column))
+	}
+	r.undouble()
+	r.offset += int64(min(r.used, len(r.buffer)-r.added))
+	return &r.batch, nil
+}
+
+// fill reads and indexes text until it holds a whole row.
+func (r *reader) fill() error {
+	r.buffer, r.used = r.buffer[:copy(r.buffer, r.buffer[r.used:])], 0
+	for size := r.window; r.offset < r.to; size *= 4 {
+		if had := len(r.buffer); !r.ended && had < size {
+			r.buffer = pool.Resize(r.buffer, size+2*blockSize)
+			n, ended, err := r.text.fill(r.buffer[had:size])
+			if r.buffer, r.ended = r.buffer[:had+n], ended; err != nil {
+				return err
+			} else if ended && len(r.buffer) > 0 && r.buffer[len(r.buffer)-1] != r.dialect.Newline {
+				r.buffer, r.added = append(r.buffer, r.dialect.Newline), 1
+			}
+		}
+		r.index.build(r.buffer, r.dialect.Delimiter, r.dialect.Newline)
+		switch {
+		case len(r.index.rows) > 1:
+			return nil
+		case len(r.buffer) == 0:
+			return io.EOF
+		case r.ended:
+			return errAt(r.file, r.dialect, r.offset, "opens a quote that is never closed; fix it, or check that the file is whole")
+		case len(r.buffer) >= maxRow:
+			return errAt(r.file, r.dialect, r.offset, fmt.Sprintf("starts a row of more than %d MiB; look for a quote that is never closed", maxRow>>20))
+		}
+	}
+	return io.EOF
+}
+
+// field returns a field without its line end and its outer quotes.
+func (x *index) field(data []byte, field uint32) (cell []byte, quoted bool) {
+	start, end := x.starts[field], x.starts[field+1]-1
+	if data[end] == '\n' && end > start && data[end-1] == '\r' {
+		end--
+	}
+	if end-start >= 2 && data[start] == '"' {
+		return data[start+1 : end-1], true
+	}
+	return data[start:end], false
+}
+
+// empty reports whether all of some fields are.
+func (r *reader) empty(from, to uint32) bool {
+	for field := from; field < to; field++ {
+		if cell, _ := r.index.field(r.buffer, field); len(cell) > 0 {
+			return false
+		}
+	}
+	return true
+}
+
+// sortRows tells the good rows from the blank and the malformed.
+func (r *reader) sortRows(rows int) {
+	x, d := &r.index, r.dialect
+	r.batch.Blank, r.batch.Rejected, r.batch.Why = 0, 0, nil
+	r.firsts = r.firsts[:0]
+	trailing, columns := x.trailing, uint32(d.Columns)
+	for row := range rows {
+		first, next := x.rows[row], x.rows[row+1]
+		start, end, fields := x.starts[first], x.starts[next], next-first
+		// A blank row takes at most two quotes and a separator for each field, and a carriage return.
+		if fields == columns && end-start > 3*fields+1 && (len(trailing) == 0 || trailing[0] >= end) {
+			r.firsts = append(r.firsts, first)
+			continue
+		}
+		malformed := false
+		for ; len(trailing) > 0 && trailing[0] < end; trailing = trailing[1:] {
+			malformed = true
+		}
+		switch {
+		case malformed:
+			r.reject(start, "has text after a closing quote")
+		case r.empty(first, next), fields == 1 && columns != 1 && len(bytes.TrimSpace(r.buffer[start:end])) == 0:
+			r.batch.Blank++
+		case fields < columns || fields > uint32(d.Fields):
+			r.reject(start, fmt.Sprintf("has %d %s, but the header has %d", fields, "fields"[:5+bit(fields != 1)], columns))
+		case !r.empty(first+columns, next):
+			r.reject(start, "has a value in a column that the header does not name")
+		default:
+			r.firsts = append(r.firsts, first)
+		}
+	}
+	r.batch.Rows = len(r.firsts)
+}
+
+func (r *reader) reject(start uint32, why string) {
+	if r.batch.Rejected++; r.batch.Why == nil {
+		offset := r.offset + int64(start)
+		r.batch.Why = func() error { return errAt(r.file, r.dialect, offset, why) }
+	}
+}
+
+// cutColumn points a vector at one field of each good row.
+func (r *reader) cutColumn(place int, column uint32) {
+	v, starts, data := &r.batch.Columns[place], r.index.starts, r.buffer
+	v.Words, v.Data = table.Sized(v.Words, len(r.firsts)), data
+	words := v.Words[:len(r.firsts)]
+	for row, first := range r.firsts {
+		start := starts[first+column]
+		words[row] = uint64(start)<<32 | uint64(starts[first+column+1]-start-1)
+	}
+	if int(column) == r.dialect.Columns-1 {
+		for row, w := range words {
+			if end := w>>32 + w&0xffffffff; uint32(w) > 0 && data[end-1] == '\r' && data[end] == '\n' {
+				words[row]--
+			}
+		}
+	}
+	if r.null != nil {
+		v.Nulls = table.Sized(r.nulls[place], len(words))
+		r.nulls[place] = v.Nulls
+		for row := range words {
+			if v.Nulls[row] = string(v.Bytes(row)) == *r.null; v.Nulls[row] {
+				words[row] &^= 0xffffffff
+			}
+		}
+	}
+	if r.index.quotes {
+		for row, w := range words {
+			words[row] = w + bit(data[w>>32] == '"')*bit(uint32(w) >= 2)*(1<<32-2)
+		}
+	}
+}
+
+// undouble turns each pair of quotes inside a field into one, in place.
+func (r *reader) undouble() {
+	x, row, done := &r.index, 0, uint32(0)
+	for _, at := range x.doubled {
+		for row < len(r.firsts) && x.starts[r.firsts[row]+uint32(r.dialect.Columns)] <= at {
+			row++
+		}
+		if row == len(r.firsts) {
+			return
+		} else if at < done || at < x.starts[r.firsts[row]] {
+			continue
+		}
+		starts := x.starts[r.firsts[row]:]
+		column, _ := slices.BinarySearch(starts[:r.dialect.Columns], at)
+		if done = starts[column]; r.places[column-1] < 0 {
+			continue
+		}
+		v := &r.batch.Columns[r.places[column-1]]
+		cell, n := v.Bytes(row), 0
+		for i := 0; i < len(cell); i, n = i+1+int(bit(cell[n] == '"')), n+1 {
+			cell[n] = cell[i]
+		}
+		v.Words[row] -= uint64(len(cell) - n)
+	}
+}
+
+// invalidAt returns the offset of the first bytes that are not text, or -1. A decoder has turned them into U+FFFD.
+func invalidAt(data []byte, d *dialect) int {
+	if d.Encoding != "" {
+		return bytes.IndexRune(data, utf8.RuneError)
+	} else if utf8.Valid(data) {
+		return -1
+	}
+	for at := 0; ; {
+		r, size := utf8.DecodeRune(data[at:])
+		if r == utf8.RuneError && size == 1 {
+			return at
+		}
+		at += size
+	}
+}
+
+func errEncoding(file fileset.File, d *dialect, offset int64) error {
+	name := d.Encoding
+	if name == "" {
+		name = "UTF-8"
+	}
+	return errAt(file, d, offset, "is not "+name+" text; name the file's character set with the encoding option, such as windows-1252")
+}
+
+func errAt(file fileset.File, d *dialect, offset int64, what string) error {
+	line, err := lineAt(file, d, offset)
+	if err != nil {
+		return err
+	}
+	return fault.Inputf("%s line %d %s", file.Name, line, what)
+}
