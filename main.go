@@ -5,6 +5,7 @@ import (
 	"os"
 
 	"github.com/tieout/tieout/internal/cli"
+	_ "github.com/tieout/tieout/internal/memory/early"
 )
 
 func main() { os.Exit(cli.Main()) }

@@ -17,6 +17,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/tieout/tieout/internal/memory"
 	"github.com/tieout/tieout/internal/report"
 	"github.com/tieout/tieout/internal/runs"
 	"github.com/tieout/tieout/schema"
@@ -38,6 +39,7 @@ type app struct {
 
 // Main runs the command in os.Args, and returns its exit status.
 func Main() int {
+	memory.Limit(schema.DefaultMemory)
 	ctx := untilSignal()
 	var a app
 	err := profiled(os.Getenv("TIEOUT_CPUPROFILE"), func() error { return a.root().ExecuteContext(ctx) })

@@ -1,6 +1,8 @@
 package embedded
 
 import (
+	"time"
+
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/server/common/cluster"
 	"go.temporal.io/server/common/config"
@@ -15,7 +17,10 @@ import (
 	"go.temporal.io/server/temporal"
 )
 
-const name = "tieout"
+const (
+	name      = "tieout"
+	unlimited = 1_000_000
+)
 
 func newConfig() *config.Config {
 	cfg := &config.Config{
@@ -52,6 +57,26 @@ func settings() dynamicconfig.StaticClient {
 		dynamicconfig.EnableActivityEagerExecution.Key():        true,
 		dynamicconfig.MatchingNumTaskqueueReadPartitions.Key():  1,
 		dynamicconfig.MatchingNumTaskqueueWritePartitions.Key(): 1,
+		// Timers are otherwise held back by up to a second, which would stretch every retry.
+		dynamicconfig.TimerProcessorMaxTimeShift.Key(): 50 * time.Millisecond,
+		// These pools have hundreds of goroutines each by default, all for one SQLite connection.
+		dynamicconfig.TransferProcessorSchedulerWorkerCount.Key():               8,
+		dynamicconfig.TimerProcessorSchedulerWorkerCount.Key():                  2,
+		dynamicconfig.MemoryTimerProcessorSchedulerWorkerCount.Key():            1,
+		dynamicconfig.VisibilityProcessorSchedulerWorkerCount.Key():             1,
+		dynamicconfig.ReplicationProcessorSchedulerWorkerCount.Key():            1,
+		dynamicconfig.ReplicationLowPriorityProcessorSchedulerWorkerCount.Key(): 1,
+		// The caches would grow with the number of shards, past any --memory.
+		dynamicconfig.HistoryCacheHostLevelMaxSize.Key():     16,
+		dynamicconfig.EventsHostLevelCacheMaxSizeBytes.Key(): 1 << 20,
+		// There is nobody to share with, so nothing is rationed.
+		dynamicconfig.FrontendRPS.Key():                        unlimited,
+		dynamicconfig.FrontendMaxNamespaceRPSPerInstance.Key(): unlimited,
+		dynamicconfig.MatchingRPS.Key():                        unlimited,
+		dynamicconfig.HistoryRPS.Key():                         unlimited,
+		dynamicconfig.HistoryPersistenceMaxQPS.Key():           0,
+		dynamicconfig.MatchingPersistenceMaxQPS.Key():          0,
+		dynamicconfig.FrontendPersistenceMaxQPS.Key():          0,
 	}
 }
 

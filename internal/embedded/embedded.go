@@ -45,7 +45,7 @@ func Start(ctx context.Context) (client.Client, error) {
 	var group errgroup.Group
 	group.Go(database)
 	for name, modules := range map[primitives.ServiceName]fx.Option{
-		primitives.HistoryService:  fx.Options(history.QueueModule, history.Module, replication.Module),
+		primitives.HistoryService:  fx.Options(history.QueueModule, history.Module, replication.Module, fx.Decorate(newNotifier)),
 		primitives.MatchingService: matching.Module,
 		primitives.FrontendService: fx.Options(fx.Supply([]grpc.UnaryServerInterceptor(nil)), frontend.Module),
 	} {
