@@ -77,9 +77,12 @@ func StartS3(dir string) (url string, stop func(), err error) {
 		if err != nil && !errors.As(err, new(*types.BucketAlreadyOwnedByYou)) && !errors.As(err, new(*types.BucketAlreadyExists)) {
 			return err
 		}
-		// The gateway answers before a volume can take data.
-		if _, err := client.PutObject(ctx, &s3.PutObjectInput{Bucket: new(bucket), Key: new("ready"), Body: strings.NewReader("ready")}); err != nil {
-			return err
+		// The gateway answers before a volume can take data, and version 4.18 holds up the second write
+		// until its master is 15 seconds old.
+		for range 2 {
+			if _, err := client.PutObject(ctx, &s3.PutObjectInput{Bucket: new(bucket), Key: new("ready"), Body: strings.NewReader("ready")}); err != nil {
+				return err
+			}
 		}
 		_, err = client.DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: new(bucket), Key: new("ready")})
 		return err

@@ -1,0 +1,131 @@
+// Package postgres reads PostgreSQL tables and views, by binary COPY.
+//
+// A part is what one COPY reads: a range of keys, a range of one table's blocks, or everything. Its extent is an
+// estimate of its rows. A position's Offset is always 0, as the order of rows within a part is the server's choice.
+package postgres
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"time"
+
+	"github.com/tieout/tieout/internal/source"
+)
+
+// New returns the source for a postgres:// URL whose fragment names a table. It is also a source.Snapshotter.
+func New(location source.Location) source.Source {
+	return &database{location: location, patience: 10 * time.Second}
+}
+
+type database struct {
+	location source.Location
+	// patience is how long the server may be silent before it is asked whether it is still at work.
+	patience time.Duration
+}
+
+// detail is what a layout records for Read and Hold. Names and types in it are SQL, ready quoted.
+type detail struct {
+	// Table also marks the detail as ours, by its name in JSON.
+	Table string `json:"postgres_table"`
+	// Lock says that LOCK TABLE works on the table.
+	Lock   bool    `json:"lock,omitempty"`
+	Fields []field `json:"fields"`
+	// At most one of Keys and Blocks is set. With neither, the table is one part.
+	Keys   *keyRanges   `json:"keys,omitempty"`
+	Blocks []blockRange `json:"blocks,omitempty"`
+}
+
+func detailOf(layout *source.Layout) (*detail, error) {
+	var d detail
+	if json.Unmarshal(layout.Detail, &d) != nil || d.Table == "" {
+		return nil, errors.New("the plan is not one for a PostgreSQL table; start a new run")
+	}
+	return &d, nil
+}
+
+// from returns the FROM and WHERE clauses of a part.
+func (d *detail) from(part int) string {
+	switch {
+	case d.Keys != nil:
+		return "from " + d.Table + " where " + d.Keys.where(part)
+	case d.Blocks != nil:
+		return d.Blocks[part].from()
+	}
+	return "from " + d.Table
+}
+
+func (db *database) Describe(ctx context.Context) (_ *source.Layout, err error) {
+	defer db.explain(ctx, &err)
+	s, err := db.begin(ctx, nil, "")
+	if err != nil {
+		return nil, err
+	}
+	defer s.close()
+	name, err := s.find(ctx)
+	if err != nil {
+		return nil, err
+	}
+	r, err := s.inspect(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	rows, err := s.estimate(ctx, r)
+	if err != nil {
+		return nil, err
+	}
+
+	layout := &source.Layout{Rows: rows, Version: r.version(), Parts: []int64{max(1, rows)}}
+	layout.PrimaryKey, layout.Unique = r.keys()
+	d := detail{Table: r.name, Lock: r.lockable}
+	for _, c := range r.columns {
+		column, field := c.model()
+		layout.Columns, d.Fields = append(layout.Columns, column), append(d.Fields, field)
+	}
+	layout.Detail, err = json.Marshal(d)
+	return layout, err
+}
+
+// holdInterval is how often a holder makes sure of its connection.
+const holdInterval = 500 * time.Millisecond
+
+func (db *database) Hold(ctx context.Context, layout *source.Layout, publish func(snapshot string) error) error {
+	s, snapshot, err := db.export(ctx, layout)
+	if err != nil {
+		return err
+	}
+	defer s.close()
+	if err := publish(snapshot); err != nil {
+		return err
+	}
+	for {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-time.After(holdInterval):
+		}
+		if err := s.exec(ctx, "select"); err != nil && ctx.Err() == nil {
+			return db.errSnapshotLost(err)
+		}
+	}
+}
+
+func (db *database) export(ctx context.Context, layout *source.Layout) (s *session, snapshot string, err error) {
+	defer db.explain(ctx, &err)
+	d, err := detailOf(layout)
+	if err != nil {
+		return nil, "", err
+	}
+	if s, err = db.begin(ctx, d, ""); err != nil {
+		return nil, "", err
+	}
+	// The lock keeps the definition as it is from here on, so the snapshot's readers need not check it again.
+	if _, err = s.reinspect(ctx, layout, d); err == nil {
+		err = s.conn.QueryRow(ctx, "select pg_catalog.pg_export_snapshot()").Scan(&snapshot)
+	}
+	if err != nil {
+		s.close()
+		return nil, "", err
+	}
+	return s, snapshot, nil
+}

@@ -1,0 +1,135 @@
+package postgres
+
+import (
+	"context"
+	"io"
+	"strings"
+
+	"github.com/tieout/tieout/internal/source"
+	"github.com/tieout/tieout/internal/table"
+)
+
+// rangeSettings keep a part from costing a scan of the whole table, and keep its rows in the order they are stored.
+const rangeSettings = "set local enable_seqscan = off; set local max_parallel_workers_per_gather = 0"
+
+func (db *database) Read(ctx context.Context, layout *source.Layout, read source.Read) (_ source.Reader, err error) {
+	defer db.explain(ctx, &err)
+	d, err := detailOf(layout)
+	if err != nil {
+		return nil, err
+	}
+	s, err := db.begin(ctx, d, read.Snapshot)
+	if err != nil {
+		return nil, err
+	}
+	if read.Snapshot == "" {
+		_, err = s.reinspect(ctx, layout, d)
+	}
+	if err == nil && (d.Keys != nil || d.Blocks != nil) {
+		err = s.exec(ctx, rangeSettings)
+	}
+	if err == nil {
+		err = s.conn.PgConn().SyncConn(ctx)
+	}
+	if err != nil {
+		s.close()
+		return nil, err
+	}
+
+	conn := s.conn.PgConn().Conn()
+	r := &reader{
+		ctx: ctx, session: s, detail: d, part: read.Split.From.Part, end: read.Split.To.Part,
+		stream:  stream{conn: conn, buffer: make([]byte, bufferSize)},
+		unwatch: context.AfterFunc(ctx, func() { _ = conn.Close() }),
+		most:    table.BatchRows(len(read.Columns)),
+	}
+	var selected []string
+	for _, c := range read.Columns {
+		selected = append(selected, d.Fields[c].Select)
+		r.decoders = append(r.decoders, newDecoder(layout.Columns[c].Name, d.Fields[c].Wire, r.most))
+	}
+	r.selected = strings.Join(selected, ", ")
+	r.batch.Columns = make([]table.Vector, len(read.Columns))
+	return r, nil
+}
+
+// reader reads a split's parts in turn, in one transaction.
+type reader struct {
+	ctx      context.Context
+	session  *session
+	unwatch  func() bool
+	detail   *detail
+	selected string
+
+	stream    stream
+	part, end int
+	copying   bool
+	decoders  []decoder
+	most      int
+	batch     source.Batch
+	// err is final: a stream cannot be picked up again after it.
+	err error
+}
+
+func (r *reader) Next() (*source.Batch, error) {
+	if r.err == nil {
+		if r.part >= r.end {
+			return nil, io.EOF
+		}
+		r.err = r.fill()
+		r.session.db.explain(r.ctx, &r.err)
+	}
+	if r.err != nil {
+		return nil, r.err
+	}
+	return &r.batch, nil
+}
+
+// fill makes the next batch. It stops at the end of a part, so that a checkpoint can be taken there.
+func (r *reader) fill() error {
+	if err := r.ctx.Err(); err != nil {
+		return err
+	}
+	if !r.copying {
+		r.copying = true
+		if err := r.stream.start("copy (select " + r.selected + " " + r.detail.from(r.part) + ") to stdout (format binary)"); err != nil {
+			return err
+		}
+	}
+	r.stream.release()
+	for i := range r.decoders {
+		r.decoders[i].reset()
+	}
+	rows := 0
+	for ; rows < r.most; rows++ {
+		from, to, err := r.stream.row()
+		if err == errEndOfCopy {
+			r.part, r.copying = r.part+1, false
+			break
+		}
+		if err == errBufferFull {
+			break
+		}
+		if err == nil {
+			err = decodeRow(r.decoders, r.stream.buffer[:to], from, rows)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	r.batch.Rows = rows
+	for i := range r.decoders {
+		r.batch.Columns[i] = r.decoders[i].vector(r.stream.buffer, rows)
+	}
+	return nil
+}
+
+func (r *reader) Position() (source.Position, bool) {
+	return source.Position{Part: r.part}, !r.copying && r.err == nil
+}
+
+func (r *reader) Close() error {
+	r.unwatch()
+	r.session.close()
+	return nil
+}
