@@ -21,7 +21,7 @@ func TestConformance(t *testing.T) {
 	const columns = `(id bigint not null, name text collate "und-x-icu", score int)`
 	for name, definition := range map[string]string{
 		"indexed": `create table t ` + columns + `; alter table t add primary key (id);
-			create index on t (name); create index on t (score desc)`,
+			create index on t (score desc)`,
 		"partitioned": `create table t ` + columns + ` partition by range (id);
 			create table low partition of t for values from (minvalue) to (0);
 			create table high partition of t default; create index on t (score)`,
