@@ -15,12 +15,13 @@ import (
 
 // relation is a table or view as the catalog has it. Names of objects are SQL, ready quoted.
 type relation struct {
-	name     string
-	kind     string
-	lockable bool
-	columns  []column
-	indexes  []index
-	leaves   []leaf
+	name string
+	kind string
+	// granted says that this user can select from the whole relation, not just from some columns.
+	granted bool
+	columns []column
+	indexes []index
+	leaves  []leaf
 }
 
 // column is a column, with domains replaced by their base types.
@@ -107,8 +108,8 @@ func (s *session) inspect(ctx context.Context, name string) (r *relation, err er
 	}
 	r = &relation{name: name}
 	err = s.conn.QueryRow(ctx, `
-		select relkind::text, relkind in ('r', 'p', 'v') and has_table_privilege(oid, 'select')
-		from pg_class where oid = $1::text::regclass`, name).Scan(&r.kind, &r.lockable)
+		select relkind::text, has_table_privilege(oid, 'select')
+		from pg_class where oid = $1::text::regclass`, name).Scan(&r.kind, &r.granted)
 	if err != nil {
 		return nil, err
 	}

@@ -14,6 +14,8 @@ const (
 	partRows = 250_000
 	// mostParts keeps a plan small.
 	mostParts = 20_000
+	// mostVisits is how often key ranges may fetch each block. It about doubles the server's work.
+	mostVisits = 8
 )
 
 func (db *database) Cut(ctx context.Context, layout *source.Layout, cuts source.Cuts) (at []source.Position, err error) {
@@ -24,7 +26,7 @@ func (db *database) Cut(ctx context.Context, layout *source.Layout, cuts source.
 	}
 	// Each split gets the same number of parts.
 	splits := max(1, cuts.Splits)
-	parts := splits * max(1, int(min((layout.Rows+partRows/2)/partRows, mostParts))/splits)
+	parts := splits * max(1, int(min(float64(layout.Rows)/partRows, mostParts)/float64(splits)+0.5))
 	d.Keys, d.Blocks = nil, nil
 	layout.Parts, layout.Fragile = []int64{max(1, layout.Rows)}, false
 
@@ -52,26 +54,37 @@ func (db *database) divide(ctx context.Context, layout *source.Layout, d *detail
 		return nil, err
 	}
 
-	if keys := r.keyRanges(cuts.Key); keys != nil {
-		at, err := s.chooseBounds(ctx, r, keys, layout.Rows, cuts, parts)
-		if err != nil {
-			return nil, err
-		}
-		// A column with few values gives a few huge parts, where blocks give even ones.
-		if ranges := len(keys.Bounds) + 1; ranges > 1 && (at != nil || ranges*4 > int(min(int64(parts), layout.Rows))) {
-			d.Keys = keys
-			layout.Parts = append(slices.Repeat([]int64{max(1, layout.Rows/int64(ranges))}, ranges), 1)
-			return at, nil
-		}
-	}
-
 	// Before version 14 a range of blocks is found by reading them all.
 	var version int
 	if err := s.conn.QueryRow(ctx, "select current_setting('server_version_num')::int").Scan(&version); err != nil {
 		return nil, err
 	}
-	if blocks, rows := r.blockRanges(layout.Rows, parts, version >= 140000); len(blocks) > 1 {
-		d.Blocks, layout.Parts, layout.Fragile = blocks, rows, true
+	blocks, estimates := r.blockRanges(layout.Rows, parts, version >= 140000)
+
+	keys := r.keyRanges(cuts.Key)
+	if keys != nil && r.granted && len(blocks) > parts/2 && layout.Rows > 2*partRows {
+		visits, err := s.visits(ctx, r, keys, parts)
+		if err != nil {
+			return nil, err
+		}
+		if visits > mostVisits {
+			keys = nil
+		}
+	}
+	if keys != nil {
+		at, err := s.chooseBounds(ctx, r, keys, layout.Rows, cuts, parts)
+		if err != nil {
+			return nil, err
+		}
+		// A column with few values gives a few huge parts, where blocks give even ones.
+		if ranges := len(keys.Bounds) + 1; ranges > 1 && (at != nil || ranges*4 > len(blocks)) {
+			d.Keys = keys
+			layout.Parts = append(slices.Repeat([]int64{max(1, layout.Rows/int64(ranges))}, ranges), 1)
+			return at, nil
+		}
+	}
+	if len(blocks) > 1 {
+		d.Blocks, layout.Parts, layout.Fragile = blocks, estimates, true
 	}
 	return nil, nil
 }

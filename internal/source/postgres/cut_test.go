@@ -155,3 +155,13 @@ func TestLargeTableHasManyPartsInOneSplit(t *testing.T) {
 		t.Errorf("%d rows are estimated, in the parts %v, cut at %v", layout.Rows, layout.Parts, at)
 	}
 }
+
+func TestLargeTableWithAScatteredKeyIsCutByBlocks(t *testing.T) {
+	db := open(prepare(t, `create table t as select i as ordered, i * 3557 % 600001 as scattered from generate_series(1, 600000) i;
+		create index on t (ordered); create index on t (scattered)`), "t")
+	for key, want := range []bool{false, true} {
+		if layout, _ := plan(t, db, source.Cuts{Splits: 16, Key: []int{key}}); layout.Fragile != want {
+			t.Errorf("under the key %s, cut by blocks: %v", layout.Columns[key].Name, layout.Fragile)
+		}
+	}
+}

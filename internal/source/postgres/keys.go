@@ -58,6 +58,17 @@ func (k *keyRanges) where(part int) string {
 	return strings.Join(tests, " and ")
 }
 
+// visits estimates how many of so many ranges have rows in a block: about 1 where rows are stored in key order,
+// and up to all of them under a random key.
+func (s *session) visits(ctx context.Context, r *relation, k *keyRanges, parts int) (visits float64, err error) {
+	from, _ := r.sample(max(200, 2*parts))
+	err = s.conn.QueryRow(ctx, fmt.Sprintf(`
+		select count(distinct (leaf, block, part))::float8 / greatest(1, count(distinct (leaf, block))) from (
+			select tableoid as leaf, (ctid::text::point)[0] as block, ntile($1) over (order by %s using %s) as part from %s) sample`,
+		k.typed(k.Column), k.Less, from), parts).Scan(&visits)
+	return visits, err
+}
+
 // chooseBounds sets the bounds for about so many parts. Where it can take the other side's, it returns that side's cuts too.
 func (s *session) chooseBounds(ctx context.Context, r *relation, k *keyRanges, rows int64, cuts source.Cuts, parts int) ([]source.Position, error) {
 	theirs, err := s.borrowBounds(ctx, k, cuts.Like)

@@ -77,7 +77,7 @@ func (db *database) Describe(ctx context.Context) (_ *source.Layout, err error) 
 
 	layout := &source.Layout{Rows: rows, Version: r.version(), Parts: []int64{max(1, rows)}}
 	layout.PrimaryKey, layout.Unique = r.keys()
-	d := detail{Table: r.name, Lock: r.lockable}
+	d := detail{Table: r.name, Lock: r.granted && r.kind != "m" && r.kind != "f"}
 	for _, c := range r.columns {
 		column, field := c.model()
 		layout.Columns, d.Fields = append(layout.Columns, column), append(d.Fields, field)
