@@ -41,7 +41,9 @@ type SideSummary struct {
 	// DuplicateKeys counts the keys that occur more than once.
 	DuplicateKeys int64 `json:"duplicate_keys"`
 	Rejected      int64 `json:"rejected"`
-	BlankRows     int64 `json:"blank_rows"`
+	// FirstReject gives the place and the fault of the first rejected row.
+	FirstReject string `json:"first_reject,omitempty"`
+	BlankRows   int64  `json:"blank_rows"`
 	// ExtraColumns are on this side only.
 	ExtraColumns []string `json:"extra_columns"`
 }

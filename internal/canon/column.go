@@ -122,6 +122,13 @@ func (c *Column) ComparedAs() string {
 	return string(c.domain)
 }
 
+// Faithful reports whether values that a side's own database tells apart are told apart here too.
+func (c *Column) Faithful(side int) bool {
+	kind := c.Types[side].Kind
+	return domainOf(kind) == c.domain && c.domain != asJSON && (!c.padded || kind == table.Char) &&
+		(kind != table.Float64 || !c.has(table.Float32))
+}
+
 func (c *Column) has(kind table.Kind) bool {
 	return c.Types[Left].Kind == kind || c.Types[Right].Kind == kind
 }

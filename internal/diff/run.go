@@ -1,9 +1,30 @@
 // Package diff is the engine: it plans a run, cancels the rows that agree and resolves the rest.
+//
+// A run keeps all its state in its store:
+//
+//	plan.json                  the pinned sources, the seed and the shards
+//	scratch/cancel/S/N.json    checkpoint N of shard S
+//	scratch/manifest.json      the sum of all checkpoints, once they are known to cover each side exactly once
+//	scratch/STEP/I.json        the commit of task I of a later step
+//	scratch/snapshot/SIDE/N    the name of a side's Nth snapshot
+//	scratch/chunks/NAME        residue, marks and sorted runs
+//	results/I.json             the commit of resolve task I
+//	results/chunks/NAME        the differences
+//
+// A chunk counts only once a checkpoint or a commit names it. Those are created only if absent, so of two attempts at
+// one task just one is ever counted.
 package diff
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"time"
 
+	"golang.org/x/sync/errgroup"
+
+	"github.com/tieout/tieout/internal/canon"
 	"github.com/tieout/tieout/internal/source"
 	"github.com/tieout/tieout/internal/store"
 	"github.com/tieout/tieout/schema"
@@ -20,6 +41,9 @@ type Run struct {
 	Memory int64
 	// Progress, if set, is told how many of a task's rows, over both sides, are done.
 	Progress func(rows int64)
+
+	// interval replaces checkpointInterval in tests.
+	interval time.Duration
 }
 
 // Outline is what the workflow needs to know of a plan.
@@ -29,8 +53,6 @@ type Outline struct {
 	Rows int64
 	// Hold lists the sides, 0 for left and 1 for right, that need Hold to run beside the shards.
 	Hold []int
-	// Resumed counts the shards that had a checkpoint before this call.
-	Resumed int
 }
 
 // Step names a kind of task.
@@ -38,10 +60,15 @@ type Step string
 
 // The steps, in order.
 const (
-	Cancel  Step = "cancel"
-	Rekey   Step = "rekey"
-	Match   Step = "match"
-	Fetch   Step = "fetch"
+	// Cancel streams a shard, and drops the rows that have twins in it.
+	Cancel Step = "cancel"
+	// Rekey marks the keys of a shard that took them to be unique, where that turned out not to be proven.
+	Rekey Step = "rekey"
+	// Match counts duplicate keys, and finds the twins among the rows that were kept only as marks.
+	Match Step = "match"
+	// Fetch reads again those of a shard's marked rows that have no twin.
+	Fetch Step = "fetch"
+	// Resolve pairs the residue by key, and writes the differences.
 	Resolve Step = "resolve"
 )
 
@@ -67,24 +94,111 @@ type Stage struct {
 	Only  []int
 }
 
-// Plan plans the run, or checks that the plan of an earlier attempt still fits its sources.
-func (r *Run) Plan(ctx context.Context) (Outline, error) { panic("pending") }
+// work is one call's hold on a planned run.
+type work struct {
+	*Run
+	ctx     context.Context
+	plan    *plan
+	pairing *canon.Pairing
+}
 
-// Hold keeps a side's snapshot alive until ctx ends.
-func (r *Run) Hold(ctx context.Context, side int) error { panic("pending") }
+func (r *Run) open(ctx context.Context) (*work, error) {
+	p, err := store.GetJSON[*plan](ctx, r.Store, planName)
+	if err != nil {
+		return nil, err
+	}
+	return r.with(ctx, p)
+}
+
+func (r *Run) with(ctx context.Context, p *plan) (*work, error) {
+	var sides [2]canon.Side
+	for side, layout := range p.Layouts {
+		sides[side] = canon.Side{Columns: layout.Columns, PrimaryKey: layout.PrimaryKey}
+	}
+	pairing, err := canon.Pair(sides, r.Job)
+	return &work{Run: r, ctx: ctx, plan: p, pairing: pairing}, err
+}
 
 // Do runs one task.
-func (r *Run) Do(ctx context.Context, task Task) (Done, error) { panic("pending") }
+func (r *Run) Do(ctx context.Context, task Task) (Done, error) {
+	w, err := r.open(ctx)
+	if err != nil {
+		return Done{}, err
+	} else if task.Step == Cancel {
+		return w.cancel(task.Index)
+	}
+	m, err := store.GetJSON[*manifest](ctx, r.Store, manifestName)
+	if err != nil {
+		return Done{}, err
+	}
+	switch task.Step {
+	case Rekey:
+		return commit(w, m, task, w.rekey)
+	case Match:
+		return commit(w, m, task, w.match)
+	case Fetch:
+		return commit(w, m, task, w.fetch)
+	case Resolve:
+		return commit(w, m, task, w.resolve)
+	default:
+		return Done{}, fmt.Errorf("the step %q is not known; run the same version of tieout on every worker", task.Step)
+	}
+}
 
-// Check follows the cancel step, once every shard has committed. It returns either one Cancel stage, of shards to redo
-// before it is called again, or the stages that remain, in order. Snapshots are not needed for those.
-func (r *Run) Check(ctx context.Context) ([]Stage, error) { panic("pending") }
+func (t Task) commitName() string {
+	if t.Step == Resolve {
+		return fmt.Sprintf("%s/%d.json", resultsFolder, t.Index)
+	}
+	return fmt.Sprintf("scratch/%s/%d.json", t.Step, t.Index)
+}
 
-// Summarise adds up a run, all but the Run field and Shards.Resumed. Given the errors of tasks that failed for good, it
-// returns an incomplete summary that claims no differences.
-func (r *Run) Summarise(ctx context.Context, failures []string) (schema.Summary, error) {
-	panic("pending")
+// commit does a task and stores its result, unless another attempt has.
+func commit[T any](w *work, m *manifest, task Task, do func(*manifest, int) (T, error)) (Done, error) {
+	if _, err := w.Store.Get(w.ctx, task.commitName()); !errors.Is(err, fs.ErrNotExist) {
+		return Done{Resumed: true}, err
+	}
+	result, err := do(m, task.Index)
+	if err == nil {
+		err = store.CreateJSON(w.ctx, w.Store, task.commitName(), result)
+	}
+	if errors.Is(err, fs.ErrExist) {
+		err = nil
+	}
+	return Done{}, err
+}
+
+// commits returns the results of a step's tasks.
+func commits[T any](w *work, m *manifest, step Step) ([]T, error) {
+	tasks := m.tasks(step)
+	return each(len(tasks), func(i int) (T, error) {
+		return store.GetJSON[T](w.ctx, w.Store, Task{step, tasks[i]}.commitName())
+	})
+}
+
+// requests is how many small reads are made at once, to hide the latency of S3.
+const requests = 16
+
+// each calls get for 0 to n-1, several at a time.
+func each[T any](n int, get func(i int) (T, error)) ([]T, error) {
+	results := make([]T, n)
+	var group errgroup.Group
+	group.SetLimit(requests)
+	for i := range n {
+		group.Go(func() (err error) {
+			results[i], err = get(i)
+			return err
+		})
+	}
+	return results, group.Wait()
 }
 
 // Clean removes the scratch data of a run whose summary has been stored.
-func (r *Run) Clean(ctx context.Context) error { panic("pending") }
+func (r *Run) Clean(ctx context.Context) error { return r.Store.Remove(ctx, "scratch") }
+
+// onSide names the side that an error arose on.
+func onSide(side int, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s: %w", canon.SideNames[side], err)
+}

@@ -3,16 +3,66 @@ package report
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"io"
+	"path"
+	"strings"
 
+	"github.com/tieout/tieout/internal/canon"
 	"github.com/tieout/tieout/internal/diff"
+	"github.com/tieout/tieout/internal/table"
 )
 
+var formats = map[string]func(results *diff.Results, memory int64, w io.Writer) error{
+	".jsonl":   writeJSONLines,
+	".csv":     writeCSV,
+	".parquet": writeParquet,
+}
+
 // CheckName returns an error unless a file's extension names a format that Write knows.
-func CheckName(name string) error { panic("pending") }
+func CheckName(name string) error {
+	if formats[strings.ToLower(path.Ext(name))] == nil {
+		return fmt.Errorf("the format of %s is not known; end its name in .jsonl, .csv or .parquet", name)
+	}
+	return nil
+}
 
 // Write writes all of a resolved run's differences to w, in the format that the name's extension says.
-func Write(ctx context.Context, run *diff.Run, name string, w io.Writer) error { panic("pending") }
+func Write(ctx context.Context, run *diff.Run, name string, w io.Writer) error {
+	if err := CheckName(name); err != nil {
+		return err
+	}
+	results, err := run.Results(ctx)
+	if err != nil {
+		return err
+	}
+	return formats[strings.ToLower(path.Ext(name))](results, run.Memory, w)
+}
+
+// writeLines writes a header, then a line for each difference, in key order.
+func writeLines(results *diff.Results, memory int64, w io.Writer, header []byte, line func([]byte, diff.Differences, int) []byte) error {
+	buffer := header
+	err := results.InOrder(min(memory/4, 32<<20), func(d diff.Differences, row int) (err error) {
+		if buffer = append(line(buffer, d, row), '\n'); len(buffer) >= 256<<10 {
+			_, err = w.Write(buffer)
+			buffer = buffer[:0]
+		}
+		return err
+	})
+	if err == nil {
+		_, err = w.Write(buffer)
+	}
+	return err
+}
+
+// keySide is the side whose spelling of a row's key is shown.
+func keySide(change diff.Change) int {
+	if change.Has(canon.Left) {
+		return canon.Left
+	}
+	return canon.Right
+}
 
 // Difference is one differing row, as text.
 type Difference struct {
@@ -29,4 +79,32 @@ type Cell struct {
 }
 
 // First returns a resolved run's first n differences, in key order.
-func First(ctx context.Context, run *diff.Run, n int) ([]Difference, error) { panic("pending") }
+func First(ctx context.Context, run *diff.Run, n int) ([]Difference, error) {
+	results, err := run.Results(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var first []Difference
+	enough := errors.New("enough")
+	err = results.InOrder(0, func(d diff.Differences, row int) error {
+		if len(first) == n {
+			return enough
+		}
+		difference := Difference{Change: d.Change(row).String()}
+		for c, column := range results.Pairing.Columns {
+			var texts [2]*string
+			for side := range texts {
+				if v := d.Value(side, c); !v.Null(row) {
+					texts[side] = new(string(table.AppendText(nil, column.Types[side], v, row)))
+				}
+			}
+			difference.Cells = append(difference.Cells, Cell{column.Name, column.Key, d.IsChanged(row, c), texts[canon.Left], texts[canon.Right]})
+		}
+		first = append(first, difference)
+		return nil
+	})
+	if errors.Is(err, enough) {
+		err = nil
+	}
+	return first, err
+}

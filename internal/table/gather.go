@@ -2,28 +2,54 @@ package table
 
 import "slices"
 
+// Absent is the row that gathers as NULL.
+const Absent = -1
+
 // Gather appends copies of the given rows of src.
 func (v *Vector) Gather(kind Kind, src *Vector, rows []int32) {
 	had := len(v.Words)
 	v.Words = slices.Grow(v.Words, len(rows))[:had+len(rows)]
-	words := v.Words[had:][:len(rows)]
-	size := 0
+	words, from := v.Words[had:][:len(rows)], src.Words
+	size, absent := 0, false
 	for i, row := range rows {
-		w := src.Words[row]
+		var w uint64
+		if uint(row) < uint(len(from)) {
+			w = from[row]
+		} else {
+			absent = true
+		}
 		words[i] = w
 		size += int(uint32(w))
 	}
 	if !kind.InWord() {
 		v.adopt(words, src.Data, size)
 	}
-	if len(src.Nulls) > 0 || len(v.Nulls) > 0 {
+	if len(src.Nulls) > 0 || len(v.Nulls) > 0 || absent {
 		v.Nulls = padded(v.Nulls, len(v.Words))
 	}
-	if len(src.Nulls) > 0 {
+	if len(src.Nulls) > 0 || absent {
 		nulls := v.Nulls[had:][:len(rows)]
 		for i, row := range rows {
-			nulls[i] = src.Nulls[row]
+			nulls[i] = row == Absent || src.Null(int(row))
 		}
+	}
+}
+
+// Append appends a copy of a vector that owns its memory.
+func (v *Vector) Append(kind Kind, src *Vector) {
+	had := len(v.Words)
+	v.Words = append(v.Words, src.Words...)
+	if !kind.InWord() {
+		shift := Span(len(v.Data), 0)
+		for i := range v.Words[had:] {
+			v.Words[had+i] += shift
+		}
+		v.Data = append(v.Data, src.Data...)
+	}
+	if len(src.Nulls) > 0 {
+		v.Nulls = append(padded(v.Nulls, had), src.Nulls...)
+	} else if len(v.Nulls) > 0 {
+		v.Nulls = padded(v.Nulls, len(v.Words))
 	}
 }
 
@@ -48,13 +74,26 @@ func (v *Vector) adopt(words []uint64, from []byte, size int) {
 
 // Gather appends copies of the given rows of src, whose columns have the given types.
 func (b *Batch) Gather(types []Type, src *Batch, rows []int32) {
-	if b.Columns == nil {
-		b.Columns = make([]Vector, len(types))
-	}
+	b.widen(len(types))
 	for c, t := range types {
 		b.Columns[c].Gather(t.Kind, &src.Columns[c], rows)
 	}
 	b.Rows += len(rows)
+}
+
+// Append appends a copy of a batch that owns its memory.
+func (b *Batch) Append(types []Type, src *Batch) {
+	b.widen(len(types))
+	for c, t := range types {
+		b.Columns[c].Append(t.Kind, &src.Columns[c])
+	}
+	b.Rows += src.Rows
+}
+
+func (b *Batch) widen(columns int) {
+	if b.Columns == nil {
+		b.Columns = make([]Vector, columns)
+	}
 }
 
 // Reset empties a batch that owns its memory, and keeps the memory.

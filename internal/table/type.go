@@ -33,6 +33,9 @@ const (
 // Infinity and its negative are the dates and timestamps after and before all others.
 const Infinity = 1<<63 - 1
 
+// BigDigits is the most digits that a BigDecimal has.
+const BigDigits = 38
+
 // InWord reports whether a value of the kind is its word, rather than the bytes that its word points to.
 func (k Kind) InWord() bool { return k < Untyped }
 

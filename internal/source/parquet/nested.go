@@ -2,9 +2,6 @@ package parquet
 
 import (
 	"bytes"
-	"encoding/hex"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/tieout/tieout/internal/table"
 )
@@ -14,7 +11,6 @@ type nested struct {
 	root    *node
 	cursors []cursor // one for each leaf of root
 	vector  table.Vector
-	text    []byte
 	err     error
 }
 
@@ -115,7 +111,7 @@ func (a *nested) value(dst []byte, n *node) []byte {
 		return a.repeat(dst, pair, "{}", func(dst []byte) []byte {
 			start := len(dst)
 			if dst = a.field(dst, pair.children[0]); len(dst) > start && dst[start] != '"' {
-				dst = quote(dst[:start], bytes.Clone(dst[start:]))
+				dst = table.AppendQuoted(dst[:start], bytes.Clone(dst[start:]))
 			}
 			return a.field(append(dst, ':'), pair.children[1])
 		})
@@ -126,7 +122,7 @@ func (a *nested) value(dst []byte, n *node) []byte {
 	}
 	separator := byte('{')
 	for _, child := range n.children {
-		dst = a.field(append(quote(append(dst, separator), []byte(child.name)), ':'), child)
+		dst = a.field(append(table.AppendQuoted(append(dst, separator), []byte(child.name)), ':'), child)
 		separator = ','
 	}
 	return append(dst, '}')
@@ -141,27 +137,10 @@ func (a *nested) scalar(dst []byte, n *node) []byte {
 	if a.err != nil {
 		return dst
 	}
-	a.text = table.AppendText(a.text[:0], n.logical, &c.vector, c.at)
+	dst = table.AppendJSON(dst, n.logical, &c.vector, c.at)
 	c.at++
-	switch n.logical.Kind {
-	case table.Bool, table.Int, table.Uint, table.Decimal, table.BigDecimal, table.Float32, table.Float64, table.JSON:
-		if jsontext.Value(a.text).IsValid(jsontext.AllowDuplicateNames(true)) {
-			return append(dst, a.text...)
-		}
-	case table.Timestamp:
-		if local, zoned := bytes.CutSuffix(a.text, []byte("Z")); zoned {
-			a.text = append(local, "+00:00"...)
-		}
-	default:
+	if local, zoned := bytes.CutSuffix(dst, []byte(`Z"`)); zoned && n.logical.Kind == table.Timestamp {
+		return append(local, `+00:00"`...)
 	}
-	return quote(dst, a.text)
-}
-
-// quote writes text that is not UTF-8 as bytes are written, since mending it could make two texts one.
-func quote(dst, text []byte) []byte {
-	quoted, err := jsontext.AppendQuote(dst, text)
-	if err != nil {
-		return append(hex.AppendEncode(append(dst, `"\\x`...), text), '"')
-	}
-	return quoted
+	return dst
 }

@@ -22,6 +22,7 @@ type node struct {
 	width    int // of a plain value in bytes, or 0 if it has no fixed number
 	logical  table.Type
 	odd      oddity
+	scale    int // of a decimal
 }
 
 // oddity marks the types whose bytes need work of their own.
@@ -31,6 +32,8 @@ const (
 	half oddity = iota + 1
 	interval
 	void
+	// wide is a decimal of more digits than a BigDecimal may have.
+	wide
 )
 
 const maxDepth = 200
@@ -170,6 +173,8 @@ func (n *node) setType(e *format.SchemaElement) error {
 			return damagef("column %q has a scale of %d", n.name, t.Scale)
 		}
 		use(bytes, table.Type{Kind: table.BigDecimal, Scale: int(t.Scale)}, 0)
+		use(bytes && (t.Precision > table.BigDigits || t.Scale > table.BigDigits), table.Type{Kind: table.Numeric}, wide)
+		n.scale = int(t.Scale)
 		use(integer || bytes && t.Precision <= 18 && t.Scale <= 18, table.Type{Kind: table.Decimal, Scale: int(t.Scale)}, 0)
 	case *format.NullType:
 		n.odd = void

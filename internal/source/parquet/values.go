@@ -262,11 +262,15 @@ func (v *values) interpret(n *node, out *table.Vector) error {
 		for i := range out.Words {
 			out.Words[i] = math.Float64bits(halfToFloat(binary.LittleEndian.Uint16(out.Bytes(i))))
 		}
-	case n.odd == interval:
+	case n.odd == interval, n.odd == wide:
 		v.own.Data = v.own.Data[:0]
 		for i := range out.Words {
 			start := len(v.own.Data)
-			v.own.Data = appendInterval(v.own.Data, table.Cast[uint32](out.Bytes(i)))
+			if n.odd == wide {
+				v.own.Data = table.AppendText(v.own.Data, table.Type{Kind: table.BigDecimal, Scale: n.scale}, out, i)
+			} else {
+				v.own.Data = appendInterval(v.own.Data, table.Cast[uint32](out.Bytes(i)))
+			}
 			out.Words[i] = table.Span(start, len(v.own.Data)-start)
 		}
 		out.Data = v.own.Data

@@ -1,0 +1,291 @@
+package diff
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"time"
+
+	"github.com/tieout/tieout/internal/canon"
+	"github.com/tieout/tieout/internal/fault"
+	"github.com/tieout/tieout/internal/source"
+)
+
+const checkpointInterval = time.Second
+
+// cancel runs a shard from its last checkpoint to its end.
+func (w *work) cancel(index int) (done Done, err error) {
+	var lost [2]string
+	for first := true; ; first = false {
+		h, err := w.history(index)
+		if err != nil {
+			return done, err
+		}
+		done = Done{Rows: h.rows(), Resumed: done.Resumed || first && len(h.live) > 0}
+		if h.done() {
+			return done, nil
+		}
+		s := &shard{work: w, history: h, residue: w.residue(), marker: w.marker(), shuffled: w.plan.Shuffled, done: h.rows()}
+		err = s.run(lost)
+		switch {
+		case errors.Is(err, source.ErrSnapshotLost) && w.held(s.failed):
+			lost[s.failed] = s.sides[s.failed].Snapshot
+		case !errors.Is(err, fs.ErrExist):
+			done.Rows = h.rows()
+			return done, err
+		}
+	}
+}
+
+// shard is one attempt at a shard.
+type shard struct {
+	*work
+	history *history
+	sides   [2]side
+	// failed is the side that was last read.
+	failed int
+	// done counts the rows up to the last checkpoint.
+	done int64
+
+	residue   *residue
+	marker    *marker
+	cancelled int64
+	// shuffled says that rows are not aligned, but left to marks.
+	shuffled bool
+	aligner
+}
+
+// side is one side of a shard. The segment is the one since the last checkpoint.
+type side struct {
+	*scan
+	segment
+	// at is the next row of the batch.
+	at    int
+	ended bool
+	// counts is the tag that counts the side's keys, while they are being marked.
+	counts tag
+	// proving says that keys are left unmarked for as long as they rise.
+	proving  bool
+	rejected int64
+}
+
+func (s *side) left() int { return s.batch.Rows - s.at }
+
+func (s *shard) run(lost [2]string) (err error) {
+	for i := range s.sides {
+		s.failed = i
+		if err := s.start(i, lost[i]); err != nil {
+			return err
+		}
+		defer func() { err = cmp.Or(err, onSide(i, s.sides[i].Close())) }()
+	}
+	left, right := &s.sides[canon.Left], &s.sides[canon.Right]
+	for since := time.Now(); ; {
+		due := time.Since(since) >= cmp.Or(s.interval, checkpointInterval) || max(left.Rows, right.Rows) > int64(rowBits/2)
+		if err := s.refill(due); err != nil {
+			return s.giveUp(err)
+		}
+		if left.left() == 0 && right.left() == 0 {
+			if err := s.checkpoint(); err != nil || s.history.done() {
+				return err
+			}
+			since = time.Now()
+			continue
+		}
+		if err := s.step(); err != nil {
+			return err
+		}
+		if s.Progress != nil {
+			s.Progress(s.done + left.Rows + right.Rows)
+		}
+	}
+}
+
+func (s *shard) start(i int, lost string) (err error) {
+	side, layout := &s.sides[i], s.plan.Layouts[i]
+	var held snapshot
+	if s.held(i) {
+		if held, err = s.awaitSnapshot(i, lost); err != nil {
+			return err
+		}
+	} else if !layout.Pinned {
+		held.name = rand.Text()
+	}
+	from := s.history.cursor(i)
+	side.segment = segment{Split: source.Split{From: from}, Snapshot: held.name}
+	for _, c := range s.history.live {
+		side.rejected += c.Sides[i].Rejected
+	}
+	// Keys go unmarked only where they can be read again, should they turn out not to be unique.
+	if side.proving = s.countsKeys(i); !layout.Pinned || s.shuffled {
+		side.stopProving(i)
+	}
+	side.scan, err = s.scan(i, source.Split{From: from, To: s.plan.Shards[s.history.shard][i].To}, s.all(), held.exported)
+	return err
+}
+
+// countsKeys reports whether a side may have duplicate keys.
+func (w *work) countsKeys(side int) bool {
+	var faithful []int
+	for _, c := range w.pairing.Key {
+		if w.pairing.Columns[c].Faithful(side) {
+			faithful = append(faithful, w.pairing.Columns[c].Index[side])
+		}
+	}
+	return len(w.pairing.Key) > 0 && !slices.ContainsFunc(w.plan.Layouts[side].Unique, func(unique []int) bool {
+		return !slices.ContainsFunc(unique, func(column int) bool { return !slices.Contains(faithful, column) })
+	})
+}
+
+func (s *side) stopProving(i int) {
+	if s.proving {
+		s.proving, s.counts = false, countsLeft<<i
+	}
+}
+
+// refill gives each side rows to work on, unless it has ended or is waiting for a checkpoint that is due.
+func (s *shard) refill(due bool) error {
+	for i := range s.sides {
+		for side := &s.sides[i]; side.left() == 0 && !side.ended && (!due || !s.waits(i)); {
+			s.failed = i
+			if err := s.load(i); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// waits reports whether a side has got somewhere that it can be resumed from. A file can stop after any batch, so it
+// goes on until a database has got to the end of a range.
+func (s *shard) waits(i int) bool {
+	stopped := func(side *side) bool {
+		at, resumable := side.Position()
+		return side.ended || resumable && at != side.Split.From
+	}
+	return stopped(&s.sides[i]) && (!s.plan.Layouts[i].Pinned || s.plan.Layouts[1-i].Pinned || stopped(&s.sides[1-i]))
+}
+
+func (s *shard) load(i int) error {
+	side := &s.sides[i]
+	more, err := side.next()
+	side.at, side.ended = 0, !more
+	side.Blank += int64(side.batch.Blank)
+	side.Rejected += int64(side.batch.Rejected)
+	if side.rejected += int64(side.batch.Rejected); side.batch.Rejected > 0 && side.rejected > s.Job.MaxRejects {
+		if s.guessed(i) {
+			return fault.Inputf("too many rows were rejected")
+		}
+		return s.tooManyRejects(i, side.batch.Why())
+	}
+	if err != nil || side.batch.Rows == 0 {
+		return err
+	}
+	side.rows.HashKeys()
+	if side.proving {
+		lowest := side.rows.AppendRank(nil, 0)
+		if !side.rows.Rising() || side.Highest != nil && bytes.Compare(lowest, side.Highest) <= 0 {
+			side.stopProving(i)
+			return nil
+		}
+		if side.Highest = side.rows.AppendRank(side.Highest[:0], side.batch.Rows-1); side.Lowest == nil {
+			side.Lowest = lowest
+		}
+	}
+	return nil
+}
+
+func (w *work) tooManyRejects(side int, why error) error {
+	if !fault.IsInput(why) {
+		return onSide(side, why)
+	} else if w.Job.MaxRejects == 0 {
+		return onSide(side, fmt.Errorf("%w; fix it or allow it with --max-rejects", why))
+	}
+	return onSide(side, fmt.Errorf("%w, and more than %d rows are malformed; fix them or raise --max-rejects", why, w.Job.MaxRejects))
+}
+
+// guessed reports whether a side's start may be in the middle of a row.
+func (s *shard) guessed(side int) bool {
+	return s.plan.Layouts[side].Pinned && s.history.start[side].Offset > 0
+}
+
+// giveUp leaves it to Check to say whether bad input after a guessed start is real.
+func (s *shard) giveUp(err error) error {
+	if !fault.IsInput(err) || !s.guessed(s.failed) {
+		return err
+	}
+	c := checkpoint{Last: true}
+	c.Sides[s.failed] = segment{Faulty: true}
+	return s.save(s.history, c)
+}
+
+// consume accounts for the next n rows of a side.
+func (s *side) consume(n int) {
+	s.at += n
+	if s.Rows += int64(n); s.proving {
+		s.Unmarked = s.Rows
+	}
+}
+
+// step deals with all the rows of at least one side's batch.
+func (s *shard) step() error {
+	if s.shuffled {
+		for i := range s.sides {
+			if side := &s.sides[i]; side.left() > 0 {
+				side.rows.HashRows()
+				s.marker.add(side.rows, side.at, side.batch.Rows, side.counts|standsLeft<<i|tag(side.Rows))
+				side.Standing += int64(side.left())
+				side.consume(side.left())
+			}
+		}
+		return s.marker.spill()
+	}
+	s.align()
+	if s.residue.full() {
+		if err := s.flushResidue(); err != nil {
+			return err
+		}
+	}
+	return s.marker.spill()
+}
+
+// flushResidue stores the residue. If most rows since the last time found no partner, the sides are not in one order,
+// and marks are far cheaper to store than rows.
+func (s *shard) flushResidue() error {
+	full := s.residue.full()
+	cancelled, err := s.residue.flush(s.unfaced > s.residue.count()/16)
+	s.cancelled += cancelled
+	if full && s.pinned() && !s.sides[canon.Left].ended && !s.sides[canon.Right].ended && 2*(s.unfaced-2*int(cancelled)) > s.unfaced+2*s.faced {
+		s.shuffled = true
+		for i := range s.sides {
+			s.sides[i].stopProving(i)
+		}
+	}
+	s.faced, s.unfaced = 0, 0
+	return err
+}
+
+func (s *shard) checkpoint() (err error) {
+	if err := s.flushResidue(); err != nil {
+		return err
+	}
+	c := checkpoint{Cancelled: s.cancelled, Last: s.sides[canon.Left].ended && s.sides[canon.Right].ended}
+	if c.Marks, err = s.marker.take(); err != nil {
+		return err
+	}
+	if c.Residue, err = s.residue.out.take(); err != nil {
+		return err
+	}
+	for i := range s.sides {
+		side := &s.sides[i]
+		side.Split.To, _ = side.Position()
+		c.Sides[i] = side.segment
+		side.segment = segment{Split: source.Split{From: side.Split.To}, Snapshot: side.Snapshot}
+	}
+	s.cancelled, s.done = 0, s.done+c.Sides[canon.Left].Rows+c.Sides[canon.Right].Rows
+	return s.save(s.history, c)
+}

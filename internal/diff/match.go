@@ -1,0 +1,131 @@
+package diff
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/tieout/tieout/internal/table"
+)
+
+// rekey marks the keys that a shard left unmarked, and returns the chunks that hold the marks.
+func (w *work) rekey(m *manifest, shard int) ([]chunk, error) {
+	marker := w.marker()
+	for _, c := range m.Shards[shard] {
+		for side, s := range c.Sides {
+			if !m.Unproven[side] || s.Unmarked == 0 {
+				continue
+			}
+			err := w.revisit(side, s.Split, w.pairing.Key, s.Unmarked, func(s *scan, _ int64, rows int) error {
+				s.rows.HashKeys()
+				marker.add(s.rows, 0, rows, countsLeft<<side)
+				return marker.spill()
+			})
+			if err != nil {
+				return nil, err
+			}
+		}
+	}
+	return marker.take()
+}
+
+// matched is the commit of a match task.
+type matched struct {
+	Cancelled  int64    `json:"cancelled"`
+	Duplicates [2]int64 `json:"duplicates"`
+	// Strays have a section for each shard. A stray's origin is the index of its checkpoint among those of all shards.
+	Strays []chunk `json:"strays"`
+}
+
+// match cancels and counts the marks of some partitions.
+func (w *work) match(m *manifest, index int) (result matched, err error) {
+	var chunks []chunk
+	var origins []uint32
+	for origin, c := range slices.Concat(m.Shards...) {
+		chunks = append(chunks, c.Marks...)
+		origins = append(origins, slices.Repeat([]uint32{uint32(origin)}, len(c.Marks))...)
+	}
+	rekeyed, err := commits[[]chunk](w, m, Rekey)
+	if err != nil {
+		return result, err
+	}
+	chunks = append(chunks, slices.Concat(rekeyed...)...)
+	origins = append(origins, make([]uint32, len(chunks)-len(origins))...)
+
+	t := &matcher{work: w, manifest: m, out: w.writer(scratchChunks)}
+	budget := min(w.Memory/4, 32<<20)
+	for from, end := m.share(Task{Match, index}, w.plan.MarkBits); from < end && err == nil; {
+		to, size := slab(chunks, from, end, budget)
+		if size > budget {
+			err = t.matchLarge(chunks, origins, from, size, budget)
+		} else {
+			err = t.matchSlab(chunks, origins, from, to)
+		}
+		from = to
+	}
+	if err = cmp.Or(err, t.flush()); err != nil {
+		return result, err
+	}
+	result = matched{Cancelled: t.cancelled, Duplicates: t.duplicates}
+	result.Strays, err = t.out.take()
+	return result, err
+}
+
+type matcher struct {
+	*work
+	twins
+	manifest *manifest
+	out      *writer
+}
+
+// matchSlab reads several partitions at once, and matches each alone.
+func (t *matcher) matchSlab(chunks []chunk, origins []uint32, from, to int) error {
+	sections, release, err := t.readAll(chunks, from, to)
+	defer release()
+	for part := 0; part < to-from && err == nil; part++ {
+		_, size := slab(chunks, from+part, from+part+1, 0)
+		t.reset(int(size / markSize))
+		for i := range chunks {
+			t.add(table.Cast[mark](sections[i][part]), origins[i])
+		}
+		t.finish()
+		err = t.spill()
+	}
+	return err
+}
+
+// matchLarge streams a partition that is too large for memory, once for each share of its keys.
+func (t *matcher) matchLarge(chunks []chunk, origins []uint32, part int, size, budget int64) error {
+	passes := uint32(size/budget + 1)
+	for pass := range passes {
+		t.reset(int(budget / markSize))
+		err := t.stream(chunks, part, part+1, budget/2, func(i int, section []byte) error {
+			t.add(slices.DeleteFunc(table.Cast[mark](section), func(m mark) bool { return m.keyRest%passes != pass }), origins[i])
+			return t.spill()
+		})
+		if err != nil {
+			return err
+		}
+		t.finish()
+	}
+	return t.spill()
+}
+
+func (t *matcher) spill() error {
+	if int64(len(t.strays)) < min(t.Memory/128, 1<<20) {
+		return t.ctx.Err()
+	}
+	return t.flush()
+}
+
+func (t *matcher) flush() error {
+	slices.SortFunc(t.strays, func(a, b stray) int { return cmp.Compare(a.origin, b.origin) })
+	rest, end := t.strays, 0
+	for _, checkpoints := range t.manifest.Shards {
+		end += len(checkpoints)
+		n, _ := slices.BinarySearchFunc(rest, end, func(s stray, end int) int { return cmp.Compare(int(s.origin), end) })
+		t.out.data, rest = append(t.out.data, table.Raw(rest[:n])...), rest[n:]
+		t.out.endSection()
+	}
+	t.strays = t.strays[:0]
+	return t.out.endChunk()
+}
