@@ -67,6 +67,10 @@ func New(store *runs.Runs, access *connections.Access, bytes int64) *Activities 
 // Slots returns how many activities, other than Hold, work at once. Any more wait their turn.
 func Slots(a *Activities) int { return cap(a.slots) }
 
+// slowPlan is how long a failed attempt at Plan may have taken and still be repeated. Without it, each attempt would
+// wait in full for a server that never answers.
+const slowPlan = 8 * time.Second
+
 // Plan checks the job, records the run or takes it up again, and plans it.
 func (a *Activities) Plan(ctx context.Context, run Run) (Planned, error) {
 	return attend(ctx, a, &run, endsRun, func(func(int64)) (planned Planned, err error) {
@@ -87,7 +91,10 @@ func (a *Activities) Plan(ctx context.Context, run Run) (Planned, error) {
 		}
 		run.Token = planned.Token
 		a.shared.Store(&run.Token)
-		planned.Outline, err = engine.Plan(ctx)
+		began := time.Now()
+		if planned.Outline, err = engine.Plan(ctx); fault.IsTransient(err) && time.Since(began) > slowPlan {
+			err = errors.New(err.Error())
+		}
 		return planned, err
 	})
 }

@@ -37,7 +37,7 @@ func (a *app) demo() *cobra.Command {
 			); err != nil {
 				return err
 			}
-			fmt.Fprintf(os.Stderr, "A shop's orders, and their copy in a warehouse, which names and spells things its own way:\n\n"+
+			fmt.Fprintf(os.Stderr, "A shop's orders against a warehouse's copy, which spells things its own way:\n\n"+
 				"  cd %s\n  tieout diff shop.csv warehouse.csv --key order_id\n\n", quoteForShell(request.dir))
 			err = a.run(cmd.Context(), request)
 			if a.status == exitDifferent {

@@ -153,8 +153,12 @@ func (t *attempt) present(ctx context.Context, summary schema.Summary, took time
 	if shards := summary.Shards; shards.Failed > 0 {
 		say("%s. The run is incomplete, as %d of %d shards failed; %s", shards.Errors[0], shards.Failed, shards.Total, t.howToResume(ctx))
 	} else if summary.Status == schema.Incomplete {
-		say("incomplete: malformed rows were rejected (%d on the left, %d on the right); run without --max-rejects to see the first",
-			summary.Left.Rejected, summary.Right.Rejected)
+		side, first := 0, summary.Left.FirstReject
+		if summary.Left.Rejected == 0 {
+			side, first = 1, summary.Right.FirstReject
+		}
+		say("the run is incomplete, with %s; the first is on the %s: %s",
+			report.Count(summary.Left.Rejected+summary.Right.Rejected, "rejected row"), schema.Sides[side], first)
 	}
 	return err
 }

@@ -9,9 +9,9 @@ import (
 
 const (
 	// unmanaged is resident memory that the Go runtime does not count: the program's own pages, and SQLite's heap.
-	unmanaged = 108 << 20
+	unmanaged = 112 << 20
 	// temporal is the heap and stacks that Temporal's server and worker keep alive.
-	temporal = 32 << 20
+	temporal = 28 << 20
 	// leastFree is what a process takes on top of those two, whatever it is told.
 	leastFree = 32 << 20
 	// leastTask is the share below which running fewer tasks at once is the faster way.
@@ -34,6 +34,6 @@ func Share(total int64, slots int) int64 { return forTasks(total) / int64(slots)
 // Limit keeps the process's resident size under total. Short of that, garbage is collected lazily, and not at all
 // in the first moments: a small run is over by then.
 func Limit(total int64) {
-	debug.SetMemoryLimit(temporal + free(total)/20*19) // The limit is soft, so it stands a little inside.
+	debug.SetMemoryLimit(temporal + free(total)/10*9) // The limit is soft, so it stands a little inside.
 	time.AfterFunc(250*time.Millisecond, func() { debug.SetGCPercent(300) })
 }
