@@ -231,7 +231,7 @@ func (w *work) planStages(m *manifest) {
 		}
 	}
 	tasks := func(size, each int64, bits int) int {
-		if size < worthSharing {
+		if size <<= w.magnify; size < worthSharing {
 			return int(min(size, 1))
 		}
 		return int(min(max(size/each&^1, fewestTasks), 1<<bits))

@@ -2,6 +2,7 @@ package diff
 
 import (
 	"math/bits"
+	"slices"
 
 	"github.com/tieout/tieout/internal/canon"
 	"github.com/tieout/tieout/internal/pool"
@@ -39,8 +40,10 @@ const (
 type marker struct {
 	out   *writer
 	bits  int
-	marks []mark
 	limit int
+	// marks start out in buffer.
+	marks  []mark
+	buffer []byte
 }
 
 func (w *work) marker() *marker {
@@ -50,7 +53,7 @@ func (w *work) marker() *marker {
 // appendMarks marks the rows from one up to another. A tag that stands for rows numbers them from its own row.
 func appendMarks(marks []mark, rows *canon.Rows, from, to int, t tag) []mark {
 	had := len(marks)
-	marks = table.Cast[mark](pool.Resize(table.Raw(marks[:cap(marks)])[:had*markSize], (had+to-from)*markSize))
+	marks = slices.Grow(marks, to-from)[:had+to-from]
 	added, keys, rests := marks[had:], rows.Keys[0][from:to], rows.Keys[1][from:to]
 	if t&stands == 0 {
 		for i := range added {
@@ -65,9 +68,14 @@ func appendMarks(marks []mark, rows *canon.Rows, from, to int, t tag) []mark {
 }
 
 func (m *marker) add(rows *canon.Rows, from, to int, t tag) {
-	if t != 0 {
-		m.marks = appendMarks(m.marks, rows, from, to, t)
+	if t == 0 {
+		return
 	}
+	if m.buffer == nil {
+		m.buffer = pool.Get((m.limit + m.limit/16) * markSize)
+		m.marks = table.Cast[mark](m.buffer)[:0]
+	}
+	m.marks = appendMarks(m.marks, rows, from, to, t)
 }
 
 // spill stores the marks if there are many.
@@ -110,6 +118,8 @@ func (m *marker) take() ([]chunk, error) {
 	if err := m.flush(); err != nil {
 		return nil, err
 	}
+	pool.Put(m.buffer)
+	m.marks, m.buffer = nil, nil
 	return m.out.take()
 }
 

@@ -84,7 +84,7 @@ const (
 )
 
 func (r *Run) newPlan(ctx context.Context, layouts [2]*source.Layout) (*work, error) {
-	rows := layouts[canon.Left].Rows + layouts[canon.Right].Rows
+	rows := (layouts[canon.Left].Rows + layouts[canon.Right].Rows) << r.magnify
 	p := &plan{
 		Seed: rand.Uint64(), Layouts: layouts,
 		ResidueBits: min(bits.Len64(uint64(rows/rowsPerResiduePart)), mostResidueBits),

@@ -42,8 +42,10 @@ type Run struct {
 	// Progress, if set, is told how many of a task's rows, over both sides, are done.
 	Progress func(rows int64)
 
-	// interval replaces checkpointInterval in tests.
+	// Tests set these to reach with small data what large data does: interval replaces checkpointInterval, and work
+	// is divided as if it were 2^magnify times as large.
 	interval time.Duration
+	magnify  int
 }
 
 // Outline is what the workflow needs to know of a plan.
