@@ -33,9 +33,11 @@ func (b *Batch) Decode(src []byte) ([]byte, error) {
 	if len(src) < 8 {
 		return nil, errCutShort
 	}
-	b.Rows = int(binary.LittleEndian.Uint32(src))
-	b.Columns = Sized(b.Columns, int(binary.LittleEndian.Uint32(src[4:])))
-	src = src[8:]
+	rows, columns := int(binary.LittleEndian.Uint32(src)), int(binary.LittleEndian.Uint32(src[4:]))
+	if src = src[8:]; len(src) < 8*columns {
+		return nil, errCutShort
+	}
+	b.Rows, b.Columns = rows, Sized(b.Columns, columns)
 	for c := range b.Columns {
 		if len(src) < 8 {
 			return nil, errCutShort

@@ -59,7 +59,7 @@ func (w *Writer) WriteGroup(batches []table.Batch) error {
 			Codec: format.Snappy, NumValues: group.NumRows, DataPageOffset: int64(len(e.out)),
 		}
 		for i := range batches {
-			if e.add(column.Type, &batches[i].Columns[c]); len(e.values) >= pageSize || i == len(batches)-1 {
+			if e.add(column.Type, &batches[i].Columns[c]); len(e.values) >= pageSize || i == len(batches)-1 && len(e.present) > 0 {
 				if err := e.endPage(&meta); err != nil {
 					return err
 				}

@@ -4,6 +4,7 @@ package csv
 import (
 	"bytes"
 	"encoding/json"
+	"path"
 	"strconv"
 	"strings"
 
@@ -46,6 +47,9 @@ const (
 
 // Inspect implements fileset.Format.
 func (f Format) Inspect(file fileset.File) (fileset.Info, error) {
+	if extension := strings.ToLower(path.Ext(file.Name)); file.Size == 0 && (extension == ".gz" || extension == ".zst") {
+		return fileset.Info{}, fault.Inputf("%s is damaged: a compressed file is never 0 bytes long; replace it with a whole copy", file.Name)
+	}
 	d := &dialect{}
 	var h *header
 	for size := sampleSize; h == nil; size *= 8 {

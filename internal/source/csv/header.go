@@ -169,7 +169,7 @@ func headerAt(records []record, delimiter byte, titled bool) int {
 		if heads && titled && at+1 < len(records) && records[at+1].afterBlank && r.used < width && namesColumns(records[at+1]) {
 			continue
 		}
-		if heads && (at == 0 || namesColumns(r) && areTitles(records[:at], r, delimiter, fitting > 0)) {
+		if heads && (at == 0 || namesColumns(r) && areTitles(records[:at], r, delimiter, fitting, len(records)-at-1)) {
 			return at
 		} else if heads || !titled {
 			break
@@ -188,14 +188,17 @@ func namesColumns(r record) bool {
 	return r.filled == r.used && !r.malformed
 }
 
-// areTitles tells titles from the header and first values of one column, some of whose later values hold the delimiter.
-func areTitles(titles []record, header record, delimiter byte, hasRows bool) bool {
+// areTitles tells titles from a header that leaves columns unnamed, and from the header and first values of one column,
+// some of whose later values hold the delimiter. Of the rows below the header, so many are fitting.
+func areTitles(titles []record, header record, delimiter byte, fitting, rows int) bool {
 	padded := true
 	for _, title := range titles {
-		if title.filled >= header.filled || 2*title.filled > header.filled && !header.afterBlank {
+		if title.used >= header.used || 2*title.filled > header.filled && !header.afterBlank {
 			return false
 		}
 		padded = padded && len(title.cells) == len(header.cells)
 	}
-	return padded || header.afterBlank || hasRows && (len(titles) == 1 || header.filled > 2 && delimiter == ',')
+	// Bare commas are malformed in a file of one column. The other delimiters are not, and so need more proof.
+	tabular := fitting > 0 && (delimiter == ',' || fitting == rows)
+	return padded || tabular && (header.afterBlank || len(titles) == 1 || header.filled > 2 && delimiter == ',')
 }

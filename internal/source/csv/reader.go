@@ -32,7 +32,9 @@ type reader struct {
 	// added is 1 once a line end has been added to a text that lacks its last.
 	added int
 
+	// index covers the buffer, and its rows before row have been given out.
 	index index
+	row   int
 	// firsts holds the index in starts of each good row's first field.
 	firsts []uint32
 	nulls  [][]bool
@@ -71,33 +73,38 @@ func (r *reader) Close() {
 
 // Next implements fileset.Reader.
 func (r *reader) Next() (*source.Batch, error) {
-	if err := r.fill(); err != nil {
-		return nil, err
-	}
 	x := &r.index
-	rows := len(x.rows) - 1
-	for rows > 1 && int64(x.starts[x.rows[rows-1]]) >= r.to-r.offset {
-		rows--
+	if r.offset >= r.to {
+		return nil, io.EOF
+	} else if r.row+1 >= len(x.rows) {
+		if err := r.fill(); err != nil {
+			return nil, err
+		}
 	}
-	r.used = int(x.starts[x.rows[rows]])
+	until := min(len(x.rows)-1, r.row+table.BatchRows(len(r.columns)))
+	for int64(int(x.starts[x.rows[until-1]])-r.used) >= r.to-r.offset {
+		until--
+	}
+	end := int(x.starts[x.rows[until]])
 	if x.high {
-		if at := invalidAt(r.buffer[:r.used], r.dialect); at >= 0 {
+		if at := invalidAt(r.buffer[r.used:end], r.dialect); at >= 0 {
 			return nil, errEncoding(r.file, r.dialect, r.offset+int64(at))
 		}
 	}
-	r.sortRows(rows)
+	r.sortRows(until)
 	for place, column := range r.columns {
 		r.cutColumn(place, uint32(column))
 	}
 	r.undouble()
-	r.offset += int64(min(r.used, len(r.buffer)-r.added))
+	r.offset += int64(min(end, len(r.buffer)-r.added) - r.used)
+	r.used, r.row = end, until
 	return &r.batch, nil
 }
 
 // fill reads and indexes text until it holds a whole row.
 func (r *reader) fill() error {
-	r.buffer, r.used = r.buffer[:copy(r.buffer, r.buffer[r.used:])], 0
-	for size := r.window; r.offset < r.to; size *= 4 {
+	r.buffer, r.used, r.row = r.buffer[:copy(r.buffer, r.buffer[r.used:])], 0, 0
+	for size := r.window; ; size *= 4 {
 		if had := len(r.buffer); !r.ended && had < size {
 			r.buffer = pool.Resize(r.buffer, size+2*blockSize)
 			n, ended, err := r.text.fill(r.buffer[had:size])
@@ -119,7 +126,12 @@ func (r *reader) fill() error {
 			return errAt(r.file, r.dialect, r.offset, fmt.Sprintf("starts a row of more than %d MiB; look for a quote that is never closed", maxRow>>20))
 		}
 	}
-	return io.EOF
+}
+
+// unused returns those of some rising offsets of the buffer that lie in rows not yet given out.
+func (r *reader) unused(offsets []uint32) []uint32 {
+	first, _ := slices.BinarySearch(offsets, uint32(r.used))
+	return offsets[first:]
 }
 
 // field returns a field without its line end and its outer quotes.
@@ -145,12 +157,12 @@ func (r *reader) empty(from, to uint32) bool {
 }
 
 // sortRows tells the good rows from the blank and the malformed.
-func (r *reader) sortRows(rows int) {
+func (r *reader) sortRows(until int) {
 	x, d := &r.index, r.dialect
 	r.batch.Blank, r.batch.Rejected, r.batch.Why = 0, 0, nil
 	r.firsts = r.firsts[:0]
-	trailing, columns := x.trailing, uint32(d.Columns)
-	for row := range rows {
+	trailing, columns := r.unused(x.trailing), uint32(d.Columns)
+	for row := r.row; row < until; row++ {
 		first, next := x.rows[row], x.rows[row+1]
 		start, end, fields := x.starts[first], x.starts[next], next-first
 		// A blank row takes at most two quotes and a separator for each field, and a carriage return.
@@ -180,7 +192,7 @@ func (r *reader) sortRows(rows int) {
 
 func (r *reader) reject(start uint32, why string) {
 	if r.batch.Rejected++; r.batch.Why == nil {
-		offset := r.offset + int64(start)
+		offset := r.offset + int64(int(start)-r.used)
 		r.batch.Why = func() error { return errAt(r.file, r.dialect, offset, why) }
 	}
 }
@@ -220,7 +232,7 @@ func (r *reader) cutColumn(place int, column uint32) {
 // undouble turns each pair of quotes inside a field into one, in place.
 func (r *reader) undouble() {
 	x, row, done := &r.index, 0, uint32(0)
-	for _, at := range x.doubled {
+	for _, at := range r.unused(x.doubled) {
 		for row < len(r.firsts) && x.starts[r.firsts[row]+uint32(r.dialect.Columns)] <= at {
 			row++
 		}

@@ -48,9 +48,14 @@ const (
 	history = 64 << 10
 	// wholePage is the size up to which pages of other codecs are decompressed in one call.
 	wholePage = 4 << 20
+	// maxRatio is more than Snappy or LZ4 can shrink anything by.
+	maxRatio = 256
 )
 
-const errShortPage = damage("a page ends before its values do")
+const (
+	errShortPage = damage("a page ends before its values do")
+	errPageSize  = damage("a page's size differs from its header's")
+)
 
 // open starts a page of so many compressed and plain bytes. crc covers the page's bytes before them, and wanted is 0
 // for a page that has no checksum.
@@ -63,13 +68,15 @@ func (b *body) open(c *chunk, codec format.CompressionCodec, packed, size int, c
 		return b.finish()
 	case codec == format.Uncompressed && packed != size:
 		return damage("an uncompressed page has two sizes")
+	case size/maxRatio > packed && (codec == format.Snappy || codec == format.Lz4 || codec == format.Lz4Raw):
+		return errPageSize
 	case codec == format.Uncompressed:
 		b.stream = (*packedReader)(b)
 	case codec == format.Snappy && !b.distantCopies:
 		head, err := b.peek(binary.MaxVarintLen32)
 		claimed, n := binary.Uvarint(head)
 		if err == nil && (n <= 0 || claimed != uint64(size)) {
-			err = damage("a page's size differs from its header's")
+			err = errPageSize
 		}
 		b.consume(head[:max(n, 0)])
 		return err
@@ -183,8 +190,9 @@ func (b *body) decompressWhole() error {
 	n := 0
 	switch b.codec {
 	case format.Snappy:
-		dst, err = snappy.Decode(dst, src)
-		n = len(dst)
+		if n, err = snappy.DecodedLen(src); err == nil && n == b.left {
+			dst, err = snappy.Decode(dst, src)
+		}
 	case format.Zstd:
 		dst, err = zstdDecoder().DecodeAll(src, dst[:0])
 		n = len(dst)
@@ -194,7 +202,7 @@ func (b *body) decompressWhole() error {
 	if err != nil {
 		return b.undecodable(err)
 	} else if n != b.left {
-		return damage("a page's size differs from its header's")
+		return errPageSize
 	}
 	b.data, b.left = dst, 0
 	return b.finish()

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"hash/crc32"
 	"math/bits"
+	"slices"
 
 	"github.com/parquet-go/bitpack"
 	"github.com/parquet-go/parquet-go/encoding/thrift"
@@ -76,9 +77,6 @@ func (l *leaf) readHeader() (header format.PageHeader, err error) {
 // nextPage opens the next data page that has entries, and passes over whole pages of up to skip entries unread.
 // It returns how many entries it passed over.
 func (l *leaf) nextPage(skip int64) (skipped int64, err error) {
-	if err := l.body.drain(); err != nil {
-		return 0, err
-	}
 	for l.inPage == 0 {
 		header, err := l.readHeader()
 		if err != nil {
@@ -141,7 +139,7 @@ func (l *leaf) openV1(header *format.PageHeader) error {
 		}
 		setLevels(levels.decoder, levels.run, src, levels.most)
 	}
-	l.values.open(&l.body, page.Encoding)
+	l.values.open(&l.body, page.Encoding, int(page.NumValues))
 	return nil
 }
 
@@ -166,7 +164,7 @@ func (l *leaf) openV2(header *format.PageHeader) error {
 	if err := l.body.open(&l.chunk, codec, packed, size, crc, uint32(header.CRC)); err != nil {
 		return err
 	}
-	l.values.open(&l.body, page.Encoding)
+	l.values.open(&l.body, page.Encoding, int(page.NumValues))
 	return nil
 }
 
@@ -206,7 +204,15 @@ func (l *leaf) read(n int) (err error) {
 			return err
 		}
 	}
-	if l.vector, err = l.values.read(l.node, present); err != nil || present == n {
+	if l.vector, err = l.values.read(l.node, present); err != nil {
+		return err
+	}
+	// A page is checked before its last entries are given out, since a read that starts after them passes over it.
+	if l.inPage == 0 && l.body.left > 0 {
+		l.vector = table.Vector{Words: slices.Clone(l.vector.Words), Data: slices.Clone(l.vector.Data)}
+		err = l.body.drain()
+	}
+	if err != nil || present == n {
 		return err
 	}
 	l.words = table.Sized(l.words, n)
@@ -257,5 +263,5 @@ func (l *leaf) finish() error {
 	if l.inChunk != 0 {
 		return damagef("the chunk has %d values too many", l.inChunk)
 	}
-	return l.body.drain()
+	return nil
 }

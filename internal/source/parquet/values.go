@@ -29,6 +29,7 @@ type values struct {
 	indexes hybrid
 	bit     int // of the next plain boolean, in its byte
 	started bool
+	entries int // of the page
 
 	hasDictionary   bool
 	dictionary      table.Vector
@@ -53,8 +54,8 @@ func (v *values) readDictionary(n *node, b *body, count int) error {
 	return err
 }
 
-func (v *values) open(b *body, e format.Encoding) {
-	v.encoding, v.body, v.bit, v.started = e, b, 0, false
+func (v *values) open(b *body, e format.Encoding, entries int) {
+	v.encoding, v.body, v.bit, v.started, v.entries = e, b, 0, false, entries
 }
 
 // start reads what comes before a page's first value. A page of NULLs may not have it.
@@ -81,13 +82,47 @@ func (v *values) start(n *node) error {
 		return err
 	default:
 		src, err := v.body.take(v.body.remaining())
-		if err == nil {
+		if err == nil && !deltasFit(src, v.encoding, v.entries) {
+			err = damage("a page's deltas do not fit its header")
+		} else if err == nil {
 			v.plain.data, err = toPlain(v.plain.data[:0], src, n, v.encoding)
 		}
 		v.encoding, v.body, v.plain.at = format.Plain, &v.plain, 0
 		return err
 	}
 }
+
+// deltasFit walks the runs of deltas that a page starts with, as the decoders allocate whatever a run claims to hold.
+func deltasFit(src []byte, e format.Encoding, entries int) bool {
+	const maxBlock = 1 << 16
+	ok := true
+	next := func() uint64 {
+		x, n := binary.Uvarint(src)
+		src, ok = src[max(n, 0):], ok && n > 0
+		return x
+	}
+	for runs := deltaRuns[e]; runs > 0; runs-- {
+		block, parts, count, _ := next(), next(), next(), next()
+		if !ok || count > uint64(entries) || block > maxBlock || parts == 0 || parts > block {
+			return false
+		}
+		for left, each := int(count)-1, int(block/parts); left > 0; {
+			if next(); !ok || len(src) < int(parts) {
+				return false
+			}
+			widths := src[:parts]
+			for src = src[parts:]; len(widths) > 0 && left > 0; widths, left = widths[1:], left-each {
+				if widths[0] > 64 {
+					return false
+				}
+				src = src[min(len(src), each*int(widths[0])/8):]
+			}
+		}
+	}
+	return true
+}
+
+var deltaRuns = map[format.Encoding]int{format.DeltaBinaryPacked: 1, format.DeltaLengthByteArray: 1, format.DeltaByteArray: 2}
 
 var decoders = map[format.Encoding]encoding.Encoding{
 	format.DeltaBinaryPacked:    &delta.BinaryPackedEncoding{},
@@ -110,7 +145,17 @@ func toPlain(dst, src []byte, n *node, e format.Encoding) (plain []byte, err err
 	}
 	switch n.physical {
 	case format.Int32:
-		plain, err = decodeAs(decoder.DecodeInt32, dst, src)
+		if e != format.DeltaBinaryPacked {
+			plain, err = decodeAs(decoder.DecodeInt32, dst, src)
+			break
+		}
+		// DuckDB packs these deltas in up to 33 bits, which the 32-bit decoder silently misreads.
+		plain, err = decodeAs(decoder.DecodeInt64, dst, src)
+		narrow := table.Cast[uint32](plain)
+		for i, x := range table.Cast[uint64](plain) {
+			narrow[i] = uint32(x)
+		}
+		plain = plain[:len(plain)/2]
 	case format.Int64:
 		plain, err = decodeAs(decoder.DecodeInt64, dst, src)
 	case format.Float:
