@@ -163,7 +163,8 @@ func (b *body) decodeSnappy(until int) error {
 		if err != nil {
 			return err
 		}
-		had, used := len(b.data), 0
+		var used int
+		had := len(b.data)
 		if b.data, used, err = b.snappy.decode(b.data, src, until); err != nil {
 			return err
 		} else if used == 0 && len(b.data) == had {
@@ -187,7 +188,7 @@ func (b *body) decompressWhole() error {
 	// zstd's quicker loop needs room to write past the end.
 	dst := pool.Resize(b.data[:0], b.left+snappySlack)[:b.left]
 	b.data = dst
-	n := 0
+	var n int
 	switch b.codec {
 	case format.Snappy:
 		if n, err = snappy.DecodedLen(src); err == nil && n == b.left {

@@ -64,7 +64,7 @@ func (v *values) start(n *node) error {
 	switch v.encoding {
 	case format.Plain:
 		return nil
-	case format.PlainDictionary, format.RLEDictionary:
+	case format.PlainDictionary, format.RLEDictionary: //nolint:staticcheck // older writers use it
 		width, err := v.body.take(1)
 		if err != nil {
 			return err
