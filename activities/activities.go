@@ -16,6 +16,7 @@ import (
 	"github.com/tieout/tieout/internal/memory"
 	"github.com/tieout/tieout/internal/report"
 	"github.com/tieout/tieout/internal/runs"
+	"github.com/tieout/tieout/internal/source"
 	"github.com/tieout/tieout/internal/source/sources"
 	"github.com/tieout/tieout/schema"
 )
@@ -57,6 +58,15 @@ type Activities struct {
 	slots  chan struct{}
 	// shared is the last token that was found in the store.
 	shared atomic.Pointer[string]
+	// last is the run that was last worked on.
+	last atomic.Pointer[opened]
+}
+
+// opened is what the tasks of one run share, so that what they decode of its plan is decoded once.
+type opened struct {
+	token   string
+	sources [2]source.Source
+	cache   diff.Cache
 }
 
 // New returns the activities of a process that has the given store, access and bytes of memory.
@@ -201,6 +211,14 @@ func (a *Activities) open(run Run) (*diff.Run, error) {
 		if engine.Sources[i], err = sources.Open(location, *side); err != nil {
 			return nil, fault.Inputf("%s: %w", schema.Sides[i], err)
 		}
+	}
+	if run.Token != "" {
+		last := a.last.Load()
+		if last == nil || last.token != run.Token {
+			last = &opened{token: run.Token, sources: engine.Sources}
+			a.last.Store(last)
+		}
+		engine.Sources, engine.Cache = last.sources, &last.cache
 	}
 	return engine, nil
 }

@@ -1,6 +1,8 @@
 package canon
 
 import (
+	"bytes"
+	"encoding/binary"
 	"math/bits"
 	"math/rand/v2"
 
@@ -29,14 +31,22 @@ type Rows struct {
 }
 
 // secrets are a run's random constants for one 64-bit hash. No input can be chosen to collide without them.
-type secrets struct{ seed, word, state, null uint64 }
+type secrets struct {
+	seed, word, state, null uint64
+	text                    [5]uint64
+	padded                  [shortSize]byte // scratch
+}
 
 // NewRows returns an empty Rows. Both sides of a run must use one seed.
 func (p *Pairing) NewRows(side int, seed uint64) *Rows {
 	r := &Rows{pairing: p, side: side, forms: make([]Form, len(p.Columns)), reduced: make([]bool, len(p.Columns))}
 	random := rand.NewPCG(seed, seed)
 	for lane := range r.secrets {
-		r.secrets[lane] = secrets{random.Uint64(), random.Uint64(), random.Uint64(), random.Uint64()}
+		s := &r.secrets[lane]
+		s.seed, s.word, s.state, s.null = random.Uint64(), random.Uint64(), random.Uint64(), random.Uint64()
+		for i := range s.text {
+			s.text[i] = random.Uint64()
+		}
 	}
 	return r
 }
@@ -96,15 +106,52 @@ func mix(a, b uint64) uint64 {
 }
 
 // start hashes one word for each row. It mixes twice, so that every bit of a lone word's hash is usable.
-func (s secrets) start(hashes, words []uint64) {
+func (s *secrets) start(hashes, words []uint64) {
+	word, seed, state := s.word, s.seed, s.state
 	for i, w := range words[:len(hashes)] {
-		hashes[i] = mix(mix(w^s.word, s.seed)^s.word, s.state)
+		hashes[i] = mix(mix(w^word, seed)^word, state)
 	}
 }
 
-func (s secrets) absorb(hashes, words []uint64) {
+func (s *secrets) absorb(hashes, words []uint64) {
+	word, state := s.word, s.state
 	for i, w := range words[:len(hashes)] {
-		hashes[i] = mix(w^s.word, hashes[i]^s.state)
+		hashes[i] = mix(w^word, hashes[i]^state)
+	}
+}
+
+// short is the most bytes that hashSpans hashes itself, padded with zeros.
+type short = [4]uint64
+
+const shortSize = 32
+
+// shortMasks keeps the first so many bytes of a short.
+var shortMasks = func() (masks [shortSize + 1]short) {
+	for length := range masks {
+		copy(table.Raw(masks[length][:]), bytes.Repeat([]byte{0xff}, length))
+	}
+	return masks
+}()
+
+// hashSpans takes one path for all short values, as a library's branches on their lengths cost more than the hashing.
+func (s *secrets) hashSpans(hashes []uint64, v *table.Vector) {
+	data, k := v.Data[:cap(v.Data)], &s.text
+	for i, w := range v.Words[:len(hashes)] {
+		start, length := int(w>>32), uint64(uint32(w))
+		var b *[shortSize]byte
+		switch {
+		case length > shortSize:
+			hashes[i] = xxh3.HashSeed(v.Bytes(i), s.seed)
+			continue
+		case start+shortSize <= len(data):
+			b = (*[shortSize]byte)(data[start : start+shortSize])
+		default:
+			b = &s.padded
+			copy(b[:], v.Bytes(i))
+		}
+		m, le := &shortMasks[length], binary.LittleEndian
+		hashes[i] = length*k[4] + mix(le.Uint64(b[:])&m[0]^k[0], le.Uint64(b[8:])&m[1]^k[1]) +
+			mix(le.Uint64(b[16:])&m[2]^k[2], le.Uint64(b[24:])&m[3]^k[3])
 	}
 }
 
@@ -115,14 +162,12 @@ func (r *Rows) wordsOf(column, lanes int) [2][]uint64 {
 		return [2][]uint64{f.Words, f.Words}
 	}
 	for lane := range lanes {
-		words, s := table.Sized(r.words[lane], len(f.Words)), r.secrets[lane]
+		words, s := table.Sized(r.words[lane], len(f.Words)), &r.secrets[lane]
 		r.words[lane] = words
 		if c.form.inWord {
 			copy(words, f.Words)
 		} else {
-			for i := range words {
-				words[i] = xxh3.HashSeed(f.Bytes(i), s.seed)
-			}
+			s.hashSpans(words, &f.Vector)
 		}
 		for i, null := range f.Nulls {
 			words[i] ^= -bit(null) & s.null

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/tieout/tieout/internal/canon"
+	"github.com/tieout/tieout/internal/table"
 )
 
 // aligner keeps two sides in step where they are in one order, so that runs of rows can be compared column by column.
@@ -16,12 +17,14 @@ type aligner struct {
 	kept [2][]int32
 	// faced counts pairs of rows with one key, and unfaced the other rows, since the residue was flushed.
 	faced, unfaced int
+	// compared counts all the pairs with one key, and changed those that were not twins.
+	compared, changed int64
 }
 
 const passedSlots = 1 << 16
 
 // align cancels the twins among the rows that the two batches have left, until one has none.
-func (s *shard) align() {
+func (s *shard) align() error {
 	left, right := &s.sides[canon.Left], &s.sides[canon.Right]
 	s.runs, s.kept[canon.Left], s.kept[canon.Right] = s.runs[:0], s.kept[canon.Left][:0], s.kept[canon.Right][:0]
 	for i := range s.sides {
@@ -39,7 +42,7 @@ func (s *shard) align() {
 			left.consume(n)
 			right.consume(n)
 			s.faced += n
-			s.cancelled += int64(n)
+			s.cancelled, s.compared = s.cancelled+int64(n), s.compared+int64(n)
 		case s.wasPassed(canon.Right, keys[0]):
 			s.pass(canon.Left)
 		case s.wasPassed(canon.Left, right.rows.Keys[0][right.at]):
@@ -49,10 +52,28 @@ func (s *shard) align() {
 			s.pass(canon.Right)
 		}
 	}
+	unfaced := [2]int{len(s.kept[canon.Left]), len(s.kept[canon.Right])}
 	s.compareRuns()
+	var changed [2][]int32
 	for i := range s.sides {
+		if s.settles() {
+			s.kept[i], changed[i] = s.kept[i][:unfaced[i]], s.kept[i][unfaced[i]:]
+		}
 		s.residue.add(i, &s.sides[i].batch.Batch, s.kept[i])
 	}
+	if len(changed[canon.Left]) == 0 {
+		return nil
+	} else if s.settler == nil {
+		s.settler = s.work.settler()
+	}
+	return s.settler.add([2]*table.Batch{&left.batch.Batch, &right.batch.Batch}, changed)
+}
+
+// settles reports whether changes are dense enough to be worth the risk of settling, and keys still seem unique.
+func (s *shard) settles() bool {
+	const fewest, sparsest = 4096, 50
+	return s.changed<<s.magnify >= fewest && s.changed*sparsest >= s.compared && len(s.pairing.Key) > 0 && !s.history.wary &&
+		s.sides[canon.Left].counts|s.sides[canon.Right].counts == 0
 }
 
 // pass sends a side's next row to the residue.
@@ -78,7 +99,7 @@ func (s *shard) wasPassed(side int, key uint64) bool {
 	return true
 }
 
-// compareRuns sends the facing rows that are not twins to the residue.
+// compareRuns keeps the facing rows that are not twins.
 func (s *shard) compareRuns() {
 	if len(s.runs) == 0 {
 		return
@@ -98,5 +119,5 @@ func (s *shard) compareRuns() {
 		s.kept[canon.Right] = append(s.kept[canon.Right], row+int32(runs[0].Right-runs[0].Left))
 	}
 	s.kept[canon.Left] = rows
-	s.cancelled -= int64(len(rows) - had)
+	s.cancelled, s.changed = s.cancelled-int64(len(rows)-had), s.changed+int64(len(rows)-had)
 }

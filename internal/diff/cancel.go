@@ -3,10 +3,11 @@ package diff
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"crypto/rand"
 	"errors"
-	"fmt"
 	"io/fs"
+	"runtime"
 	"slices"
 	"time"
 
@@ -15,7 +16,10 @@ import (
 	"github.com/tieout/tieout/internal/source"
 )
 
-const checkpointInterval = time.Second
+const (
+	checkpointInterval = time.Second
+	worthReadingAhead  = 100_000 // rows
+)
 
 // cancel runs a shard from its last checkpoint to its end.
 func (w *work) cancel(index int) (done Done, err error) {
@@ -53,6 +57,7 @@ type shard struct {
 
 	residue   *residue
 	marker    *marker
+	settler   *settler
 	cancelled int64
 	// shuffled says that rows are not aligned, but left to marks.
 	shuffled bool
@@ -77,8 +82,10 @@ func (s *side) left() int { return s.batch.Rows - s.at }
 
 func (s *shard) run(lost [2]string) (err error) {
 	for i := range s.sides {
+		ctx, stop := context.WithCancel(s.ctx)
+		defer stop()
 		s.failed = i
-		if err := s.start(i, lost[i]); err != nil {
+		if err := s.start(ctx, stop, i, lost[i]); err != nil {
 			return err
 		}
 		defer func() { err = cmp.Or(err, onSide(i, s.sides[i].Close())) }()
@@ -105,7 +112,7 @@ func (s *shard) run(lost [2]string) (err error) {
 	}
 }
 
-func (s *shard) start(i int, lost string) (err error) {
+func (s *shard) start(ctx context.Context, stop context.CancelFunc, i int, lost string) (err error) {
 	side, layout := &s.sides[i], s.plan.Layouts[i]
 	var held snapshot
 	if s.held(i) {
@@ -124,7 +131,10 @@ func (s *shard) start(i int, lost string) (err error) {
 	if side.proving = s.countsKeys(i); !layout.Pinned || s.shuffled {
 		side.stopProving(i)
 	}
-	side.scan, err = s.scan(i, source.Split{From: from, To: s.plan.Shards[s.history.shard][i].To}, s.all(), held.exported)
+	side.scan, err = s.scan(ctx, i, source.Split{From: from, To: s.plan.Shards[s.history.shard][i].To}, s.all(), held.exported)
+	if err == nil && len(s.plan.Shards) < runtime.GOMAXPROCS(0) && layout.Rows<<s.magnify >= worthReadingAhead {
+		side.Reader = newReadAhead(side.Reader, s.pairing.Types(i), stop)
+	}
 	return err
 }
 
@@ -177,10 +187,7 @@ func (s *shard) load(i int) error {
 	side.Blank += int64(side.batch.Blank)
 	side.Rejected += int64(side.batch.Rejected)
 	if side.rejected += int64(side.batch.Rejected); side.batch.Rejected > 0 && side.rejected > s.Job.MaxRejects {
-		if s.guessed(i) {
-			return fault.Inputf("too many rows were rejected")
-		}
-		return s.tooManyRejects(i, side.batch.Why())
+		return errTooManyRejects
 	}
 	if err != nil || side.batch.Rows == 0 {
 		return err
@@ -199,23 +206,12 @@ func (s *shard) load(i int) error {
 	return nil
 }
 
-func (w *work) tooManyRejects(side int, why error) error {
-	if !fault.IsInput(why) {
-		return onSide(side, why)
-	} else if w.Job.MaxRejects == 0 {
-		return onSide(side, fmt.Errorf("%w; fix it or allow it with --max-rejects", why))
-	}
-	return onSide(side, fmt.Errorf("%w, and more than %d rows are malformed; fix them or raise --max-rejects", why, w.Job.MaxRejects))
-}
+var errTooManyRejects = errors.New("too many rows were rejected")
 
-// guessed reports whether a side's start may be in the middle of a row.
-func (s *shard) guessed(side int) bool {
-	return s.plan.Layouts[side].Pinned && s.history.start[side].Offset > 0
-}
-
-// giveUp leaves it to Check to say whether bad input after a guessed start is real.
+// giveUp leaves it to Check to describe malformed rows, and to say whether bad input after a guessed start is real.
 func (s *shard) giveUp(err error) error {
-	if !fault.IsInput(err) || !s.guessed(s.failed) {
+	guessed := s.plan.Layouts[s.failed].Pinned && s.history.start[s.failed].Offset > 0
+	if !errors.Is(err, errTooManyRejects) && (!fault.IsInput(err) || !guessed) {
 		return err
 	}
 	c := checkpoint{Last: true}
@@ -244,7 +240,9 @@ func (s *shard) step() error {
 		}
 		return s.marker.spill()
 	}
-	s.align()
+	if err := s.align(); err != nil {
+		return err
+	}
 	if s.residue.full() {
 		if err := s.flushResidue(); err != nil {
 			return err
@@ -274,6 +272,12 @@ func (s *shard) checkpoint() (err error) {
 		return err
 	}
 	c := checkpoint{Cancelled: s.cancelled, Last: s.sides[canon.Left].ended && s.sides[canon.Right].ended}
+	if s.settler != nil {
+		c.Settled = &resolved{}
+		if *c.Settled, err = s.settler.take(); err != nil {
+			return err
+		}
+	}
 	if c.Marks, err = s.marker.take(); err != nil {
 		return err
 	}

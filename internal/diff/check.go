@@ -69,6 +69,12 @@ func (r *Run) Check(ctx context.Context) ([]Stage, error) {
 	if err := w.checkRejects(m); err != nil {
 		return nil, err
 	}
+	for side := range m.Unproven {
+		m.Unproven[side] = w.countsKeys(side) && !proven(slices.Concat(m.Shards...), side)
+	}
+	if redo, err := w.confirmSettled(m, histories); err != nil || len(redo) > 0 {
+		return []Stage{{Step: Cancel, Tasks: len(histories), Only: redo}}, err
+	}
 	w.planStages(m)
 	if err := store.CreateJSON(ctx, r.Store, manifestName, m); errors.Is(err, fs.ErrExist) {
 		return r.Check(ctx)
@@ -169,6 +175,15 @@ func (w *work) firstReject(side int, split source.Split, allowed int64) (why, er
 	return why, err
 }
 
+func (w *work) tooManyRejects(side int, why error) error {
+	if !fault.IsInput(why) {
+		return onSide(side, why)
+	} else if w.Job.MaxRejects == 0 {
+		return onSide(side, fmt.Errorf("%w; fix it or allow it with --max-rejects", why))
+	}
+	return onSide(side, fmt.Errorf("%w, and more than %d rows are malformed; fix them or raise --max-rejects", why, w.Job.MaxRejects))
+}
+
 func (w *work) checkRejects(m *manifest) error {
 	total := int64(0)
 	for side := range m.FirstRejects {
@@ -194,6 +209,30 @@ func (w *work) checkRejects(m *manifest) error {
 	return nil
 }
 
+// confirmSettled commits what the shards settled, if all keys are proven unique. If not, it restarts those shards.
+func (w *work) confirmSettled(m *manifest, histories []*history) (redo []int, err error) {
+	var all resolved
+	for i, h := range histories {
+		for _, c := range h.live {
+			if c.Settled != nil && m.Unproven != [2]bool{} {
+				h.wary, redo = true, append(redo, i)
+				if err := w.restart(h, h.start); err != nil {
+					return nil, err
+				}
+				break
+			} else if c.Settled != nil {
+				all.add(*c.Settled)
+			}
+		}
+	}
+	if all.Equal+all.Changed > 0 {
+		if err := store.CreateJSON(w.ctx, w.Store, resultsFolder+"/settled.json", all); !errors.Is(err, fs.ErrExist) {
+			return nil, err
+		}
+	}
+	return redo, nil
+}
+
 // These size the tasks of the later steps.
 const (
 	marksPerTask   = 128 << 20
@@ -205,9 +244,6 @@ const (
 )
 
 func (w *work) planStages(m *manifest) {
-	for side := range m.Unproven {
-		m.Unproven[side] = !proven(slices.Concat(m.Shards...), side)
-	}
 	var rekey, fetch []int
 	var marks, residue int64
 	for i, checkpoints := range m.Shards {

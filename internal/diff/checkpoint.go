@@ -10,14 +10,17 @@ import (
 )
 
 // checkpoint accounts for a segment of a shard: every row that was read since the checkpoint before is cancelled,
-// or in one of the chunks.
+// settled, or in one of the chunks.
 type checkpoint struct {
 	// Restart voids the checkpoints before this one, which only says where the shard starts.
-	Restart   bool       `json:"restart,omitempty"`
+	Restart bool `json:"restart,omitempty"`
+	// Wary, on a restart, says that the shard must settle nothing.
+	Wary      bool       `json:"wary,omitempty"`
 	Sides     [2]segment `json:"sides"`
 	Cancelled int64      `json:"cancelled,omitempty"`
 	Residue   []chunk    `json:"residue,omitempty"`
 	Marks     []chunk    `json:"marks,omitempty"`
+	Settled   *resolved  `json:"settled,omitempty"`
 	// Last ends the shard.
 	Last bool `json:"last,omitempty"`
 }
@@ -45,6 +48,7 @@ type history struct {
 	// next is the number of the next checkpoint.
 	next  int
 	start [2]source.Position
+	wary  bool
 	// live holds the checkpoints since the last restart.
 	live []checkpoint
 }
@@ -54,7 +58,7 @@ func (h *history) nextName() string { return fmt.Sprintf("scratch/cancel/%d/%d.j
 func (h *history) note(c checkpoint) {
 	h.next++
 	if h.live = append(h.live, c); c.Restart {
-		h.live, h.start = nil, [2]source.Position{c.Sides[0].Split.To, c.Sides[1].Split.To}
+		h.live, h.wary, h.start = nil, c.Wary, [2]source.Position{c.Sides[0].Split.To, c.Sides[1].Split.To}
 	}
 }
 
@@ -105,7 +109,7 @@ func (w *work) save(h *history, c checkpoint) error {
 
 // restart makes a shard start again, at the given positions.
 func (w *work) restart(h *history, start [2]source.Position) error {
-	c := checkpoint{Restart: true}
+	c := checkpoint{Restart: true, Wary: h.wary}
 	c.Sides[0].Split.To, c.Sides[1].Split.To = start[0], start[1]
 	if err := w.save(h, c); !errors.Is(err, fs.ErrExist) {
 		return err

@@ -5,7 +5,8 @@ import (
 	"crypto/rand"
 	"encoding/binary"
 	"fmt"
-	"hash/crc32"
+
+	"github.com/zeebo/xxh3"
 
 	"github.com/tieout/tieout/internal/pool"
 	"github.com/tieout/tieout/internal/store"
@@ -16,15 +17,13 @@ const (
 	resultsFolder = "results"
 )
 
-// chunk is an object that holds sections, which are read apart. A section that is not empty ends with its CRC-32C,
+// chunk is an object that holds sections, which are read apart. A section that is not empty ends with its XXH3 hash,
 // as a little-endian uint64.
 type chunk struct {
 	Name string `json:"name"`
 	// Ends holds the offset after each section.
 	Ends []int64 `json:"ends"`
 }
-
-var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
 const sumSize = 8
 
@@ -53,7 +52,7 @@ func (c *chunk) read(ctx context.Context, s store.Store, from, to int, buffer []
 			continue
 		}
 		sections[i] = buffer[:size-sumSize]
-		if uint64(crc32.Checksum(sections[i], castagnoli)) != binary.LittleEndian.Uint64(buffer[size-sumSize:]) {
+		if xxh3.Hash(sections[i]) != binary.LittleEndian.Uint64(buffer[size-sumSize:]) {
 			return nil, fmt.Errorf("the store's %s is damaged; start a new run", c.Name)
 		}
 		buffer = buffer[size:]
@@ -135,7 +134,7 @@ func (w *writer) reserve(n int) { w.data = pool.Resize(w.data, len(w.data)+n)[:l
 // endSection ends the section that has been appended to data.
 func (w *writer) endSection() {
 	if start := (&chunk{Ends: w.ends}).start(len(w.ends)); int64(len(w.data)) > start {
-		w.data = binary.LittleEndian.AppendUint64(w.data, uint64(crc32.Checksum(w.data[start:], castagnoli)))
+		w.data = binary.LittleEndian.AppendUint64(w.data, xxh3.Hash(w.data[start:]))
 	}
 	w.ends = append(w.ends, int64(len(w.data)))
 }

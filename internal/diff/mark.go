@@ -47,7 +47,9 @@ type marker struct {
 }
 
 func (w *work) marker() *marker {
-	return &marker{out: w.writer(scratchChunks), bits: w.plan.MarkBits, limit: int(min(w.Memory/8, 24<<20) / markSize)}
+	// Few enough marks to be dealt out in the cache, and enough for each partition to be worth a read.
+	size := max(4<<20, int64(8<<10)<<w.plan.MarkBits)
+	return &marker{out: w.writer(scratchChunks), bits: w.plan.MarkBits, limit: int(min(w.Memory/8, size) / markSize)}
 }
 
 // appendMarks marks the rows from one up to another. A tag that stands for rows numbers them from its own row.

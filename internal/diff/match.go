@@ -52,7 +52,7 @@ func (w *work) match(m *manifest, index int) (result matched, err error) {
 	origins = append(origins, make([]uint32, len(chunks)-len(origins))...)
 
 	t := &matcher{work: w, manifest: m, out: w.writer(scratchChunks)}
-	budget := min(w.Memory/4, 32<<20)
+	budget := min(w.Memory/4, max(8<<20, int64(len(chunks))<<17))
 	for from, end := m.share(Task{Match, index}, w.plan.MarkBits); from < end && err == nil; {
 		to, size := slab(chunks, from, end, budget)
 		if size > budget {

@@ -96,7 +96,11 @@ func randomModel(random *rand.Rand, mostRows int) model {
 		m.sorts = append(m.sorts, sortsOfColumn[random.IntN(len(sortsOfColumn))])
 	}
 	rows, values := random.IntN(1+mostRows>>random.IntN(4)), []int{2, 5, 1000}[random.IntN(3)]
-	keys := []int{0, 0, 3, 1 + rows, 100 * (1 + rows)}[random.IntN(5)] // 0 makes them rise
+	keys := []int{0, 3, 1 + rows, 100 * (1 + rows)}[random.IntN(4)] // 0 makes them rise
+	sorted := random.IntN(3) == 0
+	if sorted {
+		m.keyColumns, m.sorts, keys = 1, append(sortsOfColumn[:1:1], m.sorts...), 0
+	}
 	newRow := func(serial int) row {
 		r := make(row, len(m.sorts))
 		for c := range r {
@@ -108,9 +112,9 @@ func randomModel(random *rand.Rand, mostRows int) model {
 		r[len(r)-1]++
 		return r
 	}
-	rate := []float64{0, 0.003, 0.05, 0.6}[random.IntN(4)]
+	rate, repeats := []float64{0, 0.003, 0.05, 0.2, 0.6}[random.IntN(5)], random.IntN(2) == 0
 	for i := range rows {
-		r := newRow(2*i + 2)
+		r := newRow(2*i + 6)
 		m.sides[0] = append(m.sides[0], r)
 		switch edit := random.IntN(6); {
 		case random.Float64() >= rate:
@@ -120,19 +124,20 @@ func randomModel(random *rand.Rand, mostRows int) model {
 			changed[len(r)-1-random.IntN(len(r)-m.keyColumns)] += 1 + random.IntN(2)
 			m.sides[1] = append(m.sides[1], changed)
 		case edit == 2:
-			m.sides[1] = append(m.sides[1], r, newRow(2*i+3))
-		case edit == 3:
+			m.sides[1] = append(m.sides[1], r, newRow(2*i+7))
+		case edit == 3 && repeats:
 			m.sides[1] = append(m.sides[1], r, m.sides[0][random.IntN(i+1)])
 		}
 	}
 	right := m.sides[1]
-	switch random.IntN(5) {
-	case 0:
+	switch order := random.IntN(4); {
+	case sorted:
+	case order == 0:
 		random.Shuffle(len(right), func(i, j int) { right[i], right[j] = right[j], right[i] })
-	case 1:
+	case order == 1:
 		at := random.IntN(len(right) + 1)
 		m.sides[1] = slices.Concat(right[at:], right[:at])
-	case 2:
+	case order == 2:
 		slices.Reverse(right[len(right)/2:])
 	}
 	if random.IntN(2) == 0 {

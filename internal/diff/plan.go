@@ -110,6 +110,11 @@ func (w *work) defaultShards() int {
 	rows := max(w.plan.Layouts[canon.Left].Rows, w.plan.Layouts[canon.Right].Rows)
 	cells := rows * int64(max(len(w.pairing.Columns), 4))
 	shards := max(min(cells/fewestCellsPerShard, shardsPerCore*cores), cells/mostCellsPerShard)
+	for _, layout := range w.plan.Layouts {
+		if layout.Grain > 0 {
+			shards = min(shards, layout.Rows/layout.Grain/2)
+		}
+	}
 	if shards > cores {
 		shards = (shards + cores - 1) / cores * cores
 	}

@@ -75,6 +75,9 @@ func (d driver) run(ctx context.Context, r *Run) (schema.Summary, error) {
 			return schema.Summary{}, err
 		}
 	}
+	if _, err := r.Store.Get(ctx, "results/settled.json"); err == nil && d.reached != nil {
+		d.reached["settle"]++
+	}
 	return r.Summarise(ctx, nil)
 }
 
@@ -151,7 +154,7 @@ func (tr trial) check(t *testing.T, r *Run, s schema.Summary) {
 
 func TestAnyConfigurationGivesTheNaiveAnswer(t *testing.T) {
 	d := driver{reached: map[string]int{}}
-	for seed := range uint64(120) {
+	for seed := range uint64(150) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			tr := newTrial(t, seed, 1200, "parquet", "parquet", "csv", "csv", "csv.gz")
 			r := tr.newRun(t)
@@ -160,7 +163,7 @@ func TestAnyConfigurationGivesTheNaiveAnswer(t *testing.T) {
 			tr.check(t, r, summary)
 		})
 	}
-	for _, stage := range []string{"cancel of some", "rekey of some", "match", "fetch of some", "resolve"} {
+	for _, stage := range []string{"cancel of some", "rekey of some", "match", "fetch of some", "resolve", "settle"} {
 		if d.reached[stage] == 0 {
 			t.Errorf("no trial reached a stage of %s: %v", stage, d.reached)
 		}
@@ -202,10 +205,10 @@ func (s failingStore) Create(ctx context.Context, name string, data []byte) erro
 func TestNoFailedWriteChangesTheAnswer(t *testing.T) {
 	reached := map[string]int{}
 	// Of many trials, take each that reaches a stage which those before it did not.
-	for seed := uint64(0); len(reached) < 6 && seed < 300; seed++ {
+	for seed := uint64(0); len(reached) < 7 && seed < 300; seed++ {
 		tr := newTrial(t, seed, 150, "parquet", "csv")
 		calm, before := tr.newRun(t), len(reached)
-		calm.Job.Shards, calm.interval = 2, 1
+		calm.Job.Shards, calm.interval, calm.magnify = 1+int(seed%2), 1, 10
 		if _, err := (driver{reached: reached}).run(t.Context(), calm); err == nil && len(reached) == before {
 			continue
 		}
@@ -224,7 +227,7 @@ func TestNoFailedWriteChangesTheAnswer(t *testing.T) {
 			tr.check(t, &r, summary)
 		}
 	}
-	if len(reached) < 6 {
+	if len(reached) < 7 {
 		t.Errorf("the trials reached only %v", reached)
 	}
 }

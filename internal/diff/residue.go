@@ -69,7 +69,7 @@ func (r *residue) flush(lookForTwins bool) (cancelled int64, err error) {
 		}
 		r.order[side], ends[side] = partitioned(table.Sized(r.order[side], len(r.parts)), r.kept[side], r.parts, 1<<r.bits)
 	}
-	r.out.reserve(r.size() + (len(r.types[0])+2)<<(5+r.bits))
+	r.out.reserve(r.size() + (len(r.types[0])+1)<<(6+r.bits))
 	var from [2]int
 	for part := range 1 << r.bits {
 		for side := 0; side < 2 && (from[0] < ends[0][part] || from[1] < ends[1][part]); side++ {

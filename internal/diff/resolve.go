@@ -21,6 +21,17 @@ type resolved struct {
 	Runs []sorted `json:"runs"`
 }
 
+func (r *resolved) add(other resolved) {
+	r.Equal, r.Changed, r.Removed, r.Added = r.Equal+other.Equal, r.Changed+other.Changed, r.Removed+other.Removed, r.Added+other.Added
+	r.Runs = append(r.Runs, other.Runs...)
+	for c, changed := range other.Columns {
+		if c == len(r.Columns) {
+			r.Columns = append(r.Columns, 0)
+		}
+		r.Columns[c] += changed
+	}
+}
+
 // resolve finds the differences in some partitions of the residue.
 func (w *work) resolve(m *manifest, index int) (resolved, error) {
 	fetched, err := commits[[]chunk](w, m, Fetch)
@@ -40,7 +51,7 @@ func (w *work) resolve(m *manifest, index int) (resolved, error) {
 		}
 		from = to
 	}
-	return r.verdicts.finish()
+	return r.verdicts.take()
 }
 
 type resolver struct {

@@ -1,6 +1,7 @@
 package diff
 
 import (
+	"bytes"
 	"context"
 	"slices"
 	"strings"
@@ -27,7 +28,8 @@ func (c Change) String() string { return [...]string{"changed", "removed", "adde
 func (c Change) Has(side int) bool { return c == Changed || (c == Removed) == (side == canon.Left) }
 
 // Differences is a batch of differing rows. It is stored as the left's compared columns, the right's, the change, a bit
-// for each changed column, and the canonical key. A side that lacks the row is all NULL.
+// for each changed column, and the canonical key. A side that lacks the row is all NULL. A right vector that is a
+// copy of the left one is empty.
 type Differences struct {
 	batch   *table.Batch
 	columns int
@@ -42,7 +44,20 @@ func (d Differences) Len() int { return d.batch.Rows }
 
 // Value returns one side's values of a compared column.
 func (d Differences) Value(side, column int) *table.Vector {
-	return &d.batch.Columns[side*d.columns+column]
+	if v := &d.batch.Columns[side*d.columns+column]; len(v.Words) > 0 {
+		return v
+	}
+	return &d.batch.Columns[column]
+}
+
+// dropCopies empties each right vector that is a copy of the left one, as most are where a few columns changed.
+func (d Differences) dropCopies() {
+	for c := range d.columns {
+		left, right := &d.batch.Columns[c], &d.batch.Columns[d.columns+c]
+		if bytes.Equal(table.Raw(left.Words), table.Raw(right.Words)) && bytes.Equal(left.Data, right.Data) && bytes.Equal(table.Raw(left.Nulls), table.Raw(right.Nulls)) {
+			right.Reset()
+		}
+	}
 }
 
 func (d Differences) changes() *table.Vector { return &d.batch.Columns[2*d.columns] }
@@ -66,6 +81,7 @@ type Results struct {
 	Pairing *canon.Pairing
 	work    *work
 	runs    []sorted
+	parts   []chunk
 }
 
 // Results opens a resolved run's differences.
@@ -74,19 +90,28 @@ func (r *Run) Results(ctx context.Context) (*Results, error) {
 	if err != nil {
 		return nil, err
 	}
-	names, err := r.Store.List(ctx, resultsFolder)
-	if err != nil {
-		return nil, err
-	}
-	names = slices.DeleteFunc(names, func(name string) bool { return !strings.HasSuffix(name, ".json") })
-	tasks, err := each(len(names), func(i int) (resolved, error) {
-		return store.GetJSON[resolved](ctx, r.Store, Task{Resolve, i}.commitName())
-	})
-	results := &Results{Pairing: w.pairing, work: w}
-	for _, task := range tasks {
-		results.runs = append(results.runs, task.Runs...)
+	all, err := w.results()
+	results := &Results{Pairing: w.pairing, work: w, runs: all.Runs}
+	for _, run := range all.Runs {
+		results.parts = append(results.parts, run.Chunks...)
 	}
 	return results, err
+}
+
+// results adds up all the verdicts that have been committed.
+func (w *work) results() (all resolved, err error) {
+	names, err := w.Store.List(w.ctx, resultsFolder)
+	if err != nil {
+		return all, err
+	}
+	names = slices.DeleteFunc(names, func(name string) bool { return !strings.HasSuffix(name, ".json") })
+	commits, err := each(len(names), func(i int) (resolved, error) {
+		return store.GetJSON[resolved](w.ctx, w.Store, resultsFolder+"/"+names[i])
+	})
+	for _, commit := range commits {
+		all.add(commit)
+	}
+	return all, err
 }
 
 // InOrder calls use with each difference, in key order, holding about budget bytes. The rows stay valid.
@@ -98,11 +123,11 @@ func (r *Results) InOrder(budget int64, use func(d Differences, row int) error) 
 }
 
 // Parts is the number of parts that the differences are stored in.
-func (r *Results) Parts() int { return len(slices.Concat(r.runs...)) }
+func (r *Results) Parts() int { return len(r.parts) }
 
 // Part calls use with all the differences of a part, which last until it returns. It is safe for concurrent use.
 func (r *Results) Part(part int, use func([]Differences) error) error {
-	c := slices.Concat(r.runs...)[part]
+	c := r.parts[part]
 	buffer := pool.Get(int(c.size(0, len(c.Ends))))
 	defer pool.Put(buffer)
 	sections, err := c.read(r.work.ctx, r.work.Store, 0, len(c.Ends), buffer)

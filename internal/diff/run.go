@@ -8,6 +8,7 @@
 //	scratch/STEP/I.json        the commit of task I of a later step
 //	scratch/snapshot/SIDE/N    the name of a side's Nth snapshot
 //	scratch/chunks/NAME        residue, marks and sorted runs
+//	results/settled.json       the verdicts that the shards reached themselves
 //	results/I.json             the commit of resolve task I
 //	results/chunks/NAME        the differences
 //
@@ -16,10 +17,12 @@
 package diff
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -41,6 +44,9 @@ type Run struct {
 	Memory int64
 	// Progress, if set, is told how many of a task's rows, over both sides, are done.
 	Progress func(rows int64)
+
+	// Cache, if set, spares the calls of one run from each decoding its plan. It must not be shared between runs.
+	Cache *Cache
 
 	// Tests set these to reach with small data what large data does: interval replaces checkpointInterval, and work
 	// is divided as if it were 2^magnify times as large.
@@ -104,8 +110,29 @@ type work struct {
 	pairing *canon.Pairing
 }
 
+// Cache holds the parts of a run that never change once they are stored.
+type Cache struct {
+	plan     atomic.Pointer[plan]
+	manifest atomic.Pointer[manifest]
+}
+
+func cached[T any](ctx context.Context, s store.Store, name string, cache *atomic.Pointer[T]) (*T, error) {
+	if value := cache.Load(); value != nil {
+		return value, nil
+	}
+	value, err := store.GetJSON[*T](ctx, s, name)
+	if err == nil {
+		cache.Store(value)
+	}
+	return value, err
+}
+
+func (r *Run) manifest(ctx context.Context) (*manifest, error) {
+	return cached(ctx, r.Store, manifestName, &cmp.Or(r.Cache, &Cache{}).manifest)
+}
+
 func (r *Run) open(ctx context.Context) (*work, error) {
-	p, err := store.GetJSON[*plan](ctx, r.Store, planName)
+	p, err := cached(ctx, r.Store, planName, &cmp.Or(r.Cache, &Cache{}).plan)
 	if err != nil {
 		return nil, err
 	}
@@ -129,7 +156,7 @@ func (r *Run) Do(ctx context.Context, task Task) (Done, error) {
 	} else if task.Step == Cancel {
 		return w.cancel(task.Index)
 	}
-	m, err := store.GetJSON[*manifest](ctx, r.Store, manifestName)
+	m, err := r.manifest(ctx)
 	if err != nil {
 		return Done{}, err
 	}

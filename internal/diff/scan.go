@@ -1,6 +1,7 @@
 package diff
 
 import (
+	"context"
 	"errors"
 	"io"
 
@@ -27,9 +28,9 @@ func (w *work) all() []int {
 	return columns
 }
 
-func (w *work) scan(side int, split source.Split, columns []int, snapshot string) (*scan, error) {
+func (w *work) scan(ctx context.Context, side int, split source.Split, columns []int, snapshot string) (*scan, error) {
 	read := source.Read{Split: split, Columns: w.columns(side, columns), Snapshot: snapshot, Memory: w.Memory / 4}
-	reader, err := w.Sources[side].Read(w.ctx, w.plan.Layouts[side], read)
+	reader, err := w.Sources[side].Read(ctx, w.plan.Layouts[side], read)
 	if err != nil {
 		return nil, onSide(side, err)
 	}
@@ -63,7 +64,7 @@ var errStop = errors.New("stop")
 
 // visit calls use with each batch of a split of a side.
 func (w *work) visit(side int, split source.Split, columns []int, use func(*scan) error) error {
-	s, err := w.scan(side, split, columns, "")
+	s, err := w.scan(w.ctx, side, split, columns, "")
 	if err != nil {
 		return err
 	}

@@ -41,16 +41,21 @@ func (w *work) sorter(side int) *sorter {
 
 func (s *sorter) add(b *table.Batch) error {
 	s.held.Append(s.types[:len(s.types)-1], b)
-	keys := &s.held.Columns[len(s.types)-1]
-	for row := range b.Rows {
-		start := len(keys.Data)
-		keys.Data = s.pairing.AppendRow(keys.Data, s.pairing.Identity, s.side, b, row)
-		keys.Words = append(keys.Words, table.Span(start, len(keys.Data)-start))
-	}
+	s.addKeys()
 	if s.held.Size()+s.held.Rows*entrySize < s.budget {
 		return nil
 	}
 	return s.spill()
+}
+
+// addKeys encodes the keys of the rows that are held without one.
+func (s *sorter) addKeys() {
+	keys := &s.held.Columns[len(s.types)-1]
+	for row := len(keys.Words); row < s.held.Rows; row++ {
+		start := len(keys.Data)
+		keys.Data = s.pairing.AppendRow(keys.Data, s.pairing.Identity, s.side, &s.held.Batch, row)
+		keys.Words = append(keys.Words, table.Span(start, len(keys.Data)-start))
+	}
 }
 
 // blockSize is about the most bytes in a stored block. Hundreds of them are held at once in a merge.
@@ -68,8 +73,8 @@ func (s *sorter) spill() error {
 			return err
 		}
 	}
-	run, err := s.out.take()
-	s.spilled = append(s.spilled, run)
+	chunks, err := s.out.take()
+	s.spilled = append(s.spilled, sorted{Chunks: chunks})
 	s.held.Reset()
 	return err
 }
@@ -107,8 +112,8 @@ func (s *sorter) finish(from *shelf) (cursor, error) {
 	if err != nil {
 		return cursor{}, err
 	}
-	run, err := s.out.take()
-	return from.open(run), err
+	chunks, err := s.out.take()
+	return from.open(chunks), err
 }
 
 func (s *sorter) reset() {
@@ -201,9 +206,12 @@ func sortByPrefix(rows, spare []ranked) {
 		slices.SortFunc(rows, func(a, b ranked) int { return cmp.Compare(a.prefix, b.prefix) })
 		return
 	}
-	varying := uint64(0)
-	for _, r := range rows {
-		varying |= r.prefix ^ rows[0].prefix
+	varying, inOrder := uint64(0), true
+	for i, r := range rows[1:] {
+		varying, inOrder = varying|(r.prefix^rows[0].prefix), inOrder && rows[i].prefix <= r.prefix
+	}
+	if inOrder {
+		return
 	}
 	from, to := rows, spare[:len(rows)]
 	for shift := uint(0); shift < 64; shift += 8 {

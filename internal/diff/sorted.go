@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"container/heap"
 	"context"
+	"slices"
 
 	"github.com/tieout/tieout/internal/store"
 	"github.com/tieout/tieout/internal/table"
@@ -19,11 +20,15 @@ type block struct {
 func (b *block) key(at int) []byte { return b.Columns[len(b.Columns)-1].Bytes(int(b.order[at])) }
 
 // sorted is a sorted run in the store, with a block in each section.
-type sorted []chunk
+type sorted struct {
+	// First is no greater than the run's first key.
+	First  []byte  `json:"first,omitempty"`
+	Chunks []chunk `json:"chunks"`
+}
 
 // appendBlock adds a batch to the run that a writer is making.
 func (w *writer) appendBlock(b *table.Batch, chunkSize int) error {
-	w.reserve(max(b.Size()+(len(b.Columns)+1)*16, min(chunkSize, 8*len(w.data))-len(w.data)))
+	w.reserve(max(b.Size()+(len(b.Columns)+1)*24, min(chunkSize, 2*len(w.data))-len(w.data)))
 	w.data = b.AppendEncoded(w.data)
 	if w.endSection(); len(w.data) < chunkSize {
 		return nil
@@ -38,7 +43,7 @@ type cursor struct {
 	at    int
 	// loaded holds the next blocks, and rest[0] from section on holds those after them.
 	loaded  []*block
-	rest    sorted
+	rest    []chunk
 	section int
 	from    *shelf
 }
@@ -52,7 +57,7 @@ type shelf struct {
 	err    error
 }
 
-func (s *shelf) open(run sorted) cursor {
+func (s *shelf) open(run []chunk) cursor {
 	c := cursor{rest: run, from: s}
 	c.nextBlock()
 	return c
@@ -95,21 +100,25 @@ func (c *cursor) load() ([]*block, error) {
 	return blocks, err
 }
 
-// merge calls use with each row of some sorted runs, in the order of their keys, then of tie.
+// merge calls use with each row of some sorted runs, in the order of their keys, then of tie. It opens a run only
+// as it nears the run's first key, so runs that do not overlap take no memory.
 func (s *shelf) merge(runs []sorted, tie func(a, b *cursor) int, use func(*cursor) error) error {
-	cursors, _ := each(len(runs), func(i int) (*cursor, error) {
-		c := (&shelf{ctx: s.ctx, store: s.store, budget: s.budget}).open(runs[i])
-		return &c, nil
-	})
+	runs = slices.SortedFunc(slices.Values(runs), func(a, b sorted) int { return bytes.Compare(a.First, b.First) })
 	q := &queue{tie: tie}
-	for _, c := range cursors {
-		if c.from.err != nil {
-			return c.from.err
-		} else if c.block != nil {
-			q.cursors = append(q.cursors, c)
+	for len(runs) > 0 || len(q.cursors) > 0 {
+		if len(runs) > 0 && (len(q.cursors) == 0 || bytes.Compare(runs[0].First, q.cursors[0].key()) <= 0) {
+			opened, err := each(min(len(runs), requests), func(i int) (*cursor, error) {
+				c := (&shelf{ctx: s.ctx, store: s.store, budget: s.budget}).open(runs[i].Chunks)
+				return &c, c.from.err
+			})
+			if err != nil {
+				return err
+			}
+			runs = runs[len(opened):]
+			q.cursors = append(q.cursors, slices.DeleteFunc(opened, func(c *cursor) bool { return c.block == nil })...)
+			heap.Init(q)
+			continue
 		}
-	}
-	for heap.Init(q); len(q.cursors) > 0; {
 		c := q.cursors[0]
 		if err := use(c); err != nil {
 			return err

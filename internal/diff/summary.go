@@ -5,7 +5,6 @@ import (
 	"fmt"
 
 	"github.com/tieout/tieout/internal/canon"
-	"github.com/tieout/tieout/internal/store"
 	"github.com/tieout/tieout/schema"
 )
 
@@ -24,7 +23,7 @@ func (r *Run) Summarise(ctx context.Context, failures []string) (schema.Summary,
 		s.Status, s.Shards.Failed, s.Shards.Errors = schema.Incomplete, len(failures), failures
 		return s, nil
 	}
-	m, err := store.GetJSON[*manifest](ctx, r.Store, manifestName)
+	m, err := r.manifest(ctx)
 	if err != nil {
 		return schema.Summary{}, err
 	}
@@ -90,14 +89,11 @@ func (w *work) addCommits(s *schema.Summary, m *manifest) error {
 		s.Left.DuplicateKeys += result.Duplicates[canon.Left]
 		s.Right.DuplicateKeys += result.Duplicates[canon.Right]
 	}
-	results, err := commits[resolved](w, m, Resolve)
-	for _, result := range results {
-		s.Equal, s.Changed, s.Removed, s.Added = s.Equal+result.Equal, s.Changed+result.Changed, s.Removed+result.Removed, s.Added+result.Added
-		for c, changed := range result.Columns {
-			column := s.Columns[w.pairing.Columns[c].Name]
-			column.Changed += changed
-			s.Columns[w.pairing.Columns[c].Name] = column
-		}
+	all, err := w.results()
+	s.Equal, s.Changed, s.Removed, s.Added = s.Equal+all.Equal, all.Changed, all.Removed, all.Added
+	for c, changed := range all.Columns {
+		column := w.pairing.Columns[c]
+		s.Columns[column.Name] = schema.ColumnSummary{ComparedAs: column.ComparedAs(), Changed: changed}
 	}
 	return err
 }

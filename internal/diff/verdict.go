@@ -1,6 +1,7 @@
 package diff
 
 import (
+	"bytes"
 	"cmp"
 
 	"github.com/tieout/tieout/internal/canon"
@@ -26,6 +27,7 @@ type verdicts struct {
 	picked        []int32
 	// written counts the chunks that belong to runs which have ended.
 	written int
+	first   []byte
 }
 
 func (w *work) verdicts() *verdicts {
@@ -66,6 +68,11 @@ func (v *verdicts) judge() {
 		v.gather(d)
 		v.compare(d)
 		if differing := v.count(d); differing.Rows > 0 {
+			d = Differences{differing, d.columns}
+			if v.first == nil {
+				v.first = bytes.Clone(d.keys().Bytes(0))
+			}
+			d.dropCopies()
 			v.err = v.out.appendBlock(differing, v.chunkSize())
 		}
 		v.err = cmp.Or(v.err, v.ctx.Err())
@@ -84,7 +91,7 @@ func (v *verdicts) gather(d Differences) {
 			if v.blocks[side] != nil {
 				from = &v.blocks[side].Columns[c]
 			}
-			d.Value(side, c).Gather(column.Types[side].Kind, from, rows)
+			d.batch.Columns[side*d.columns+c].Gather(column.Types[side].Kind, from, rows)
 		}
 		v.rows[side].Load(&table.Batch{Rows: len(rows), Columns: d.batch.Columns[side*d.columns:][:d.columns]})
 	}
@@ -160,12 +167,15 @@ func (v *verdicts) count(d Differences) *table.Batch {
 func (v *verdicts) endRun() error {
 	v.judge()
 	if v.err = cmp.Or(v.err, v.out.endChunk()); len(v.out.chunks) > v.written {
-		v.Runs, v.written = append(v.Runs, v.out.chunks[v.written:]), len(v.out.chunks)
+		v.Runs, v.written, v.first = append(v.Runs, sorted{v.first, v.out.chunks[v.written:]}), len(v.out.chunks), nil
 	}
 	return v.err
 }
 
-func (v *verdicts) finish() (resolved, error) {
+// take returns the verdicts of the runs that have ended since the last call.
+func (v *verdicts) take() (resolved, error) {
 	_, err := v.out.take()
-	return v.resolved, err
+	taken := v.resolved
+	v.resolved, v.written = resolved{Columns: make([]int64, len(taken.Columns))}, 0
+	return taken, err
 }

@@ -35,5 +35,5 @@ func Share(total int64, slots int) int64 { return forTasks(total) / int64(slots)
 // in the first moments: a small run is over by then.
 func Limit(total int64) {
 	debug.SetMemoryLimit(temporal + free(total)/10*9) // The limit is soft, so it stands a little inside.
-	time.AfterFunc(250*time.Millisecond, func() { debug.SetGCPercent(300) })
+	time.AfterFunc(250*time.Millisecond, func() { debug.SetGCPercent(100) })
 }

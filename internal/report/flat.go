@@ -124,26 +124,34 @@ func writeParquet(results *diff.Results, _ int64, w io.Writer) error {
 
 func flatten(p *canon.Pairing, columns []table.Column, d diff.Differences) table.Batch {
 	vectors := make([]table.Vector, 2+len(p.Key), len(columns))
-	for i := range vectors {
-		vectors[i].Words = make([]uint64, 0, d.Len())
-	}
 	changes, changed := &vectors[0], &vectors[1+len(p.Key)]
+	changes.Words, changed.Words = make([]uint64, 0, d.Len()), make([]uint64, 0, d.Len())
 	var spans [diff.Added + 1]uint64
 	for change := range diff.Added + 1 {
 		spans[change] = table.Span(len(changes.Data), len(change.String()))
 		changes.Data = append(changes.Data, change.String()...)
 	}
+	added, spelt := false, map[string]uint64{}
 	for row := range d.Len() {
 		changes.AppendWord(spans[d.Change(row)])
-		if row > 0 && bytes.Equal(d.ChangedColumns(row), d.ChangedColumns(row-1)) {
-			changed.AppendWord(changed.Words[row-1])
-		} else {
+		span, known := spelt[string(d.ChangedColumns(row))]
+		if !known {
 			start := len(changed.Data)
 			changed.Data = appendChanged(changed.Data, p, d, row)
-			changed.AppendWord(table.Span(start, len(changed.Data)-start))
+			span = table.Span(start, len(changed.Data)-start)
+			spelt[string(d.ChangedColumns(row))] = span
 		}
-		for k, c := range p.Key {
-			side, key := keySide(d.Change(row)), &vectors[1+k]
+		changed.AppendWord(span)
+		added = added || d.Change(row) == diff.Added
+	}
+	for k, c := range p.Key {
+		key := &vectors[1+k]
+		if !added && columns[1+k].Type == p.Columns[c].Types[canon.Left] {
+			*key = *d.Value(canon.Left, c)
+			continue
+		}
+		for row := range d.Len() {
+			side := keySide(d.Change(row))
 			switch from, t := d.Value(side, c), p.Columns[c].Types[side]; {
 			case from.Null(row):
 				key.AppendNull()

@@ -43,6 +43,8 @@ type Layout struct {
 	Unique [][]int `json:"unique,omitempty"`
 	// Rows is an estimate, for sizing shards and showing progress.
 	Rows int64 `json:"rows"`
+	// Grain is how many rows a split may have to read, and throw away, before it gets to its first.
+	Grain int64 `json:"grain,omitempty"`
 	// Version changes when a run can no longer go on: when a file or a table's definition has changed.
 	Version string `json:"version"`
 	// Parts holds the extent of each part, in the source's own unit of Position.Offset.

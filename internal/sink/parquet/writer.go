@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"io"
+	"slices"
 	"sync"
 
 	"github.com/klauspost/compress/s2"
@@ -51,14 +52,20 @@ func (w *Writer) WriteGroup(batches []table.Batch) error {
 	if group.NumRows == 0 {
 		return nil
 	}
-	e := &encoder{out: pool.Get(size)[:0], values: pool.Get(2 * pageSize)[:0]}
+	e := &encoder{out: pool.Get(size / 2)[:0], values: pool.Get(2 * pageSize)[:0]}
 	defer func() { pool.Put(e.out); pool.Put(e.values) }()
 	for c, column := range w.columns {
 		meta := format.ColumnMetaData{
 			Type: w.footer.Schema[1+c].Type.V, Encoding: []format.Encoding{format.Plain, format.RLE}, PathInSchema: []string{column.Name},
 			Codec: format.Snappy, NumValues: group.NumRows, DataPageOffset: int64(len(e.out)),
 		}
-		for i := range batches {
+		copied := c > 0 && column.Type == w.columns[c-1].Type && sameVectors(batches, c-1, c)
+		if copied {
+			last := &group.Columns[c-1].MetaData
+			e.out = append(e.out, e.out[last.DataPageOffset:]...)
+			meta.Statistics, meta.TotalUncompressedSize = last.Statistics, last.TotalUncompressedSize
+		}
+		for i := 0; i < len(batches) && !copied; i++ {
 			if e.add(column.Type, &batches[i].Columns[c]); len(e.values) >= pageSize || i == len(batches)-1 && len(e.present) > 0 {
 				if err := e.endPage(&meta); err != nil {
 					return err
@@ -79,6 +86,13 @@ func (w *Writer) WriteGroup(batches []table.Batch) error {
 	w.offset += int64(len(e.out))
 	_, err := w.out.Write(e.out)
 	return err
+}
+
+// sameVectors reports whether two columns are the very same memory, so that one's pages serve for the other.
+func sameVectors(batches []table.Batch, a, b int) bool {
+	return !slices.ContainsFunc(batches, func(batch table.Batch) bool {
+		return batch.Rows > 0 && &batch.Columns[a].Words[0] != &batch.Columns[b].Words[0]
+	})
 }
 
 // Close ends the file.

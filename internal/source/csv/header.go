@@ -3,6 +3,7 @@ package csv
 import (
 	"bytes"
 	"path"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -188,6 +189,9 @@ func namesColumns(r record) bool {
 	return r.filled == r.used && !r.malformed
 }
 
+// titleWords matches what a title often has and a column's name seldom does: three words, a colon or a year.
+var titleWords = regexp.MustCompile(`\S+ \S+ \S|:|[12][0-9]{3}`)
+
 // areTitles tells titles from a header that leaves columns unnamed, and from the header and first values of one column,
 // some of whose later values hold the delimiter. Of the rows below the header, so many are fitting.
 func areTitles(titles []record, header record, delimiter byte, fitting, rows int) bool {
@@ -200,5 +204,6 @@ func areTitles(titles []record, header record, delimiter byte, fitting, rows int
 	}
 	// Bare commas are malformed in a file of one column. The other delimiters are not, and so need more proof.
 	tabular := fitting > 0 && (delimiter == ',' || fitting == rows)
-	return padded || tabular && (header.afterBlank || len(titles) == 1 || header.filled > 2 && delimiter == ',')
+	lone := len(titles) == 1 && (delimiter == ',' || titleWords.MatchString(titles[0].cells[0]))
+	return padded || tabular && (header.afterBlank || lone || header.filled > 2 && delimiter == ',')
 }

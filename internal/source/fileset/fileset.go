@@ -33,6 +33,8 @@ type Info struct {
 	Evolves bool `json:"-"`
 	// Rows may be an estimate.
 	Rows int64 `json:"-"`
+	// Grain is as in source.Layout.
+	Grain int64 `json:"-"`
 	// Extent is the offset of the file's end, in the format's own unit.
 	Extent int64 `json:"extent"`
 	// Whole says that the file is one split. Its offsets still serve as cursors, and may pass Extent.
@@ -131,7 +133,7 @@ func (s *Source) Describe(ctx context.Context) (*source.Layout, error) {
 		return nil, err
 	}
 	for _, entry := range list.Files {
-		layout.Rows += entry.Info.Rows
+		layout.Rows, layout.Grain = layout.Rows+entry.Info.Rows, max(layout.Grain, entry.Info.Grain)
 		layout.Parts = append(layout.Parts, entry.Info.Extent)
 	}
 	layout.Detail, err = json.Marshal(list)

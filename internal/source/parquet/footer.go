@@ -2,9 +2,12 @@
 package parquet
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"slices"
+	"sync"
 
 	"github.com/parquet-go/parquet-go/format"
 
@@ -17,7 +20,44 @@ import (
 const Magic = "PAR1"
 
 // Format is the fileset.Format of Parquet.
-type Format struct{}
+type Format struct {
+	// Footers, if set, keeps the footers that were last read.
+	Footers *Footers
+}
+
+// Footers spares each split of a large file from fetching and decoding the file's footer again.
+type Footers struct {
+	mu   sync.Mutex
+	kept map[string]*footer
+	// chunks counts the column chunks that are kept, which is what takes memory.
+	chunks int
+}
+
+const mostChunksKept = 16_000
+
+func (c *Footers) read(file fileset.File) (*footer, error) {
+	if c == nil {
+		return readFooter(file)
+	}
+	key := file.Version + " " + file.Path
+	c.mu.Lock()
+	f := c.kept[key]
+	c.mu.Unlock()
+	if f != nil {
+		return f, nil
+	}
+	f, err := readFooter(file)
+	if err != nil || len(f.RowGroups) < 2 && !file.Remote() {
+		return f, err
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.chunks += len(f.RowGroups) * len(f.Schema); c.kept == nil || c.chunks > mostChunksKept {
+		c.kept, c.chunks = map[string]*footer{}, len(f.RowGroups)*len(f.Schema)
+	}
+	c.kept[key] = f
+	return f, nil
+}
 
 // damage is a fault in a file's bytes, as against a failure to read them.
 type damage string
@@ -74,7 +114,7 @@ func readFooter(file fileset.File) (f *footer, err error) {
 	} else if len(f.FooterSigningKeyMetadata) > 0 || f.EncryptionAlgorithm.Value != nil {
 		return nil, encrypted
 	}
-	leaves := 0
+	var leaves int
 	if f.columns, leaves, err = parseSchema(f.Schema); err != nil {
 		return nil, err
 	}
@@ -93,8 +133,8 @@ func readFooter(file fileset.File) (f *footer, err error) {
 }
 
 // Inspect implements fileset.Format.
-func (Format) Inspect(file fileset.File) (fileset.Info, error) {
-	f, err := readFooter(file)
+func (p Format) Inspect(file fileset.File) (fileset.Info, error) {
+	f, err := p.Footers.read(file)
 	if err != nil {
 		return fileset.Info{}, err
 	}
@@ -103,7 +143,25 @@ func (Format) Inspect(file fileset.File) (fileset.Info, error) {
 	for _, n := range f.columns {
 		info.Columns = append(info.Columns, table.Column{Name: n.name, Type: n.columnType()})
 	}
+	info.Grain = f.grain(file)
 	return info, nil
+}
+
+// grain returns the rows in the first page of a large file's largest chunk: a page can only be read from its start.
+// It is a hint, so errors are left for the reader to find.
+func (f *footer) grain(file fileset.File) (rows int64) {
+	const large = 1 << 20
+	if len(f.RowGroups) == 0 || f.RowGroups[0].NumRows <= large {
+		return 0
+	}
+	defer func() { _ = recover() }()
+	meta := slices.MaxFunc(f.RowGroups[0].Columns, func(a, b format.ColumnChunk) int {
+		return cmp.Compare(a.MetaData.TotalUncompressedSize, b.MetaData.TotalUncompressedSize)
+	}).MetaData
+	l := &leaf{chunk: chunk{file: file, offset: meta.DataPageOffset, end: file.Size}}
+	defer l.close()
+	header, _ := l.readHeader()
+	return int64(max(header.DataPageHeader.V.NumValues, header.DataPageHeaderV2.V.NumValues))
 }
 
 // Near implements fileset.Format: any row will do.

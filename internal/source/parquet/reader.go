@@ -45,8 +45,8 @@ type column struct {
 }
 
 // Read implements fileset.Format.
-func (Format) Read(file fileset.File, _ fileset.Info, within fileset.Range) (fileset.Reader, error) {
-	f, err := readFooter(file)
+func (p Format) Read(file fileset.File, _ fileset.Info, within fileset.Range) (fileset.Reader, error) {
+	f, err := p.Footers.read(file)
 	if err != nil {
 		return nil, err
 	}

@@ -47,17 +47,16 @@ element:
 	MOVBLZX (R15)(AX*1), AX
 	CMOVLEQ BX, AX
 	CMOVQEQ R13, SI
-	VMOVDQU (DX), X0
-	CMPL    CX, $16
+	VMOVDQU (DX), Y0
+	CMPL    CX, $32
 	JA      long
-	VMOVDQU X0, (DI)
+	VMOVDQU Y0, (DI)
 	ADDQ    CX, DI
 	CMPQ    SI, R10
 	JLT     element
 	JMP     done
 
 long:
-	VMOVDQU (DX), Y0
 	VMOVDQU 32(DX), Y1
 	VMOVDQU Y0, (DI)
 	VMOVDQU Y1, 32(DI)

@@ -27,7 +27,7 @@ func Open(location source.Location, options schema.Side) (source.Source, error) 
 	case "", "s3":
 		return &fileset.Source{
 			Location: location,
-			Formats:  map[string]fileset.Format{"csv": csv.Format{Options: options}, "parquet": parquet.Format{}},
+			Formats:  map[string]fileset.Format{"csv": csv.Format{Options: options}, "parquet": parquet.Format{Footers: &parquet.Footers{}}},
 			Detect:   func(file fileset.File) (string, error) { return detect(file, options.Format) },
 		}, nil
 	case "postgres", "postgresql":
