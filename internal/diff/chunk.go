@@ -10,6 +10,7 @@ import (
 
 	"github.com/tieout/tieout/internal/pool"
 	"github.com/tieout/tieout/internal/store"
+	"github.com/tieout/tieout/internal/table"
 )
 
 const (
@@ -179,9 +180,10 @@ func (w *writer) take() ([]chunk, error) {
 	return chunks, w.wait()
 }
 
-// partitioned orders rows by a small number that each has, and returns them with the end of each number's rows.
-func partitioned(order []int32, rows []int32, parts []uint16, count int) (_ []int32, ends []int) {
-	ends = make([]int, count)
+// partitioned returns the indexes of parts in the order of their values, on the memory of order, and where the indexes
+// of each value end.
+func partitioned(order []int32, parts []uint16, count int) (_ []int32, ends []int) {
+	order, ends = table.Sized(order, len(parts)), make([]int, count)
 	for _, part := range parts {
 		ends[part]++
 	}
@@ -190,8 +192,8 @@ func partitioned(order []int32, rows []int32, parts []uint16, count int) (_ []in
 		ends[part], at = at, at+n
 	}
 	for i, part := range parts {
-		order[ends[part]] = rows[i]
+		order[ends[part]] = int32(i)
 		ends[part]++
 	}
-	return order[:len(rows)], ends
+	return order, ends
 }

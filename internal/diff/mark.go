@@ -36,82 +36,70 @@ const (
 	rowBits = countsLeft - 1
 )
 
+// markOf marks a row. Its print means something only if the tag stands for the row.
+func markOf(rows *canon.Rows, row int, t tag) mark {
+	m := mark{key: rows.Keys[0][row], keyRest: uint32(rows.Keys[1][row]), tag: t}
+	if t&stands != 0 {
+		m.print = rows.Prints[row]
+	}
+	return m
+}
+
 // marker gathers marks, and stores them in a section for each partition.
 type marker struct {
-	out   *writer
-	bits  int
-	limit int
-	// marks start out in buffer.
-	marks  []mark
+	out          *writer
+	bits         int
+	count, limit int
+	// parts start out in buffer, with a little more than an even share each.
+	parts  [][]mark
 	buffer []byte
 }
 
 func (w *work) marker() *marker {
 	// Few enough marks to be dealt out in the cache, and enough for each partition to be worth a read.
-	size := max(4<<20, int64(8<<10)<<w.plan.MarkBits)
-	return &marker{out: w.writer(scratchChunks), bits: w.plan.MarkBits, limit: int(min(w.Memory/8, size) / markSize)}
+	size := min(max(4<<20, int64(32<<10)<<w.plan.MarkBits), 32<<20, w.Memory/8)
+	return &marker{out: w.writer(scratchChunks), bits: w.plan.MarkBits, limit: int(size / markSize)}
 }
 
-// appendMarks marks the rows from one up to another. A tag that stands for rows numbers them from its own row.
-func appendMarks(marks []mark, rows *canon.Rows, from, to int, t tag) []mark {
-	had := len(marks)
-	marks = slices.Grow(marks, to-from)[:had+to-from]
-	added, keys, rests := marks[had:], rows.Keys[0][from:to], rows.Keys[1][from:to]
-	if t&stands == 0 {
-		for i := range added {
-			added[i] = mark{key: keys[i], keyRest: uint32(rests[i]), tag: t}
-		}
-		return marks
-	}
-	for i, print := range rows.Prints[from:to] {
-		added[i] = mark{key: keys[i], keyRest: uint32(rests[i]), tag: t + tag(i), print: print}
-	}
-	return marks
-}
-
+// add marks the rows from one up to another. A tag that stands for rows numbers them from its own row.
 func (m *marker) add(rows *canon.Rows, from, to int, t tag) {
 	if t == 0 {
 		return
 	}
-	if m.buffer == nil {
-		m.buffer = pool.Get((m.limit + m.limit/16) * markSize)
-		m.marks = table.Cast[mark](m.buffer)[:0]
+	if m.parts == nil {
+		share := m.limit>>m.bits*9/8 | 1 // odd, so that the parts' ends do not crowd into a few sets of the cache
+		m.buffer = pool.Get(share << m.bits * markSize)
+		for part := range slices.Chunk(table.Cast[mark](m.buffer), share) {
+			m.parts = append(m.parts, part[:0])
+		}
 	}
-	m.marks = appendMarks(m.marks, rows, from, to, t)
+	parts, shift, step := m.parts, uint(16-m.bits)&63, min(t&stands, 1)
+	for row := from; row < to; row, t = row+1, t+step {
+		part := &parts[rows.Keys[0][row]>>48>>shift]
+		*part = append(*part, markOf(rows, row, t))
+	}
+	m.count += to - from
 }
 
 // spill stores the marks if there are many.
 func (m *marker) spill() error {
-	if len(m.marks) < m.limit {
+	if m.count < m.limit {
 		return nil
 	}
 	return m.flush()
 }
 
 func (m *marker) flush() error {
-	if len(m.marks) == 0 {
+	if m.count == 0 {
 		return nil
 	}
-	shift := 64 - m.bits
-	next := make([]int, 1<<m.bits)
-	for i := range m.marks {
-		next[m.marks[i].key>>shift] += markSize
-	}
-	m.out.reserve(len(m.marks)*markSize + len(next)*sumSize)
-	data, at := m.out.data[:cap(m.out.data)], 0
-	for part, size := range next {
-		next[part], at = at, at+size+min(size, sumSize)
-	}
-	for _, one := range m.marks {
-		to := &next[one.key>>shift]
-		table.Cast[mark](data[*to : *to+markSize])[0] = one
-		*to += markSize
-	}
-	for _, end := range next {
-		m.out.data = data[:end]
+	m.out.reserve(m.count*markSize + len(m.parts)*sumSize)
+	for _, part := range m.parts {
+		m.out.data = append(m.out.data, table.Raw(part)...)
 		m.out.endSection()
 	}
-	m.marks = m.marks[:0]
+	pool.Put(m.buffer)
+	m.parts, m.buffer, m.count = nil, nil, 0
 	return m.out.endChunk()
 }
 
@@ -120,8 +108,6 @@ func (m *marker) take() ([]chunk, error) {
 	if err := m.flush(); err != nil {
 		return nil, err
 	}
-	pool.Put(m.buffer)
-	m.marks, m.buffer = nil, nil
 	return m.out.take()
 }
 

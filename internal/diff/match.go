@@ -52,15 +52,15 @@ func (w *work) match(m *manifest, index int) (result matched, err error) {
 	origins = append(origins, make([]uint32, len(chunks)-len(origins))...)
 
 	t := &matcher{work: w, manifest: m, out: w.writer(scratchChunks)}
-	budget := min(w.Memory/4, max(8<<20, int64(len(chunks))<<17))
-	for from, end := m.share(Task{Match, index}, w.plan.MarkBits); from < end && err == nil; {
-		to, size := slab(chunks, from, end, budget)
-		if size > budget {
-			err = t.matchLarge(chunks, origins, from, size, budget)
-		} else {
-			err = t.matchSlab(chunks, origins, from, to)
+	budget := min(w.Memory/6, max(8<<20, int64(len(chunks))<<19))
+	from, end := m.share(Task{Match, index}, w.plan.MarkBits)
+	for next := w.readSlab(chunks, from, end, budget); next != nil && err == nil; {
+		s := <-next
+		if next, err = w.readSlab(chunks, s.to, end, budget), s.err; err == nil && s.size > budget {
+			err = t.matchLarge(chunks, origins, s.from, s.size, budget)
+		} else if err == nil {
+			err = t.matchSlab(s, origins)
 		}
-		from = to
 	}
 	if err = cmp.Or(err, t.flush()); err != nil {
 		return result, err
@@ -77,15 +77,42 @@ type matcher struct {
 	out      *writer
 }
 
-// matchSlab reads several partitions at once, and matches each alone.
-func (t *matcher) matchSlab(chunks []chunk, origins []uint32, from, to int) error {
-	sections, release, err := t.readAll(chunks, from, to)
-	defer release()
-	for part := 0; part < to-from && err == nil; part++ {
-		_, size := slab(chunks, from+part, from+part+1, 0)
-		t.reset(int(size / markSize))
-		for i := range chunks {
-			t.add(table.Cast[mark](sections[i][part]), origins[i])
+// markSlab is some partitions of all the chunks of marks.
+type markSlab struct {
+	from, to int
+	size     int64
+	sections [][][]byte
+	release  func()
+	err      error
+}
+
+// readSlab starts to read the next partitions, unless the first alone is over budget. It returns nil after the last.
+func (w *work) readSlab(chunks []chunk, from, end int, budget int64) <-chan markSlab {
+	if from == end {
+		return nil
+	}
+	read := make(chan markSlab, 1)
+	go func() {
+		s := markSlab{from: from}
+		if s.to, s.size = slab(chunks, from, end, budget); s.size <= budget {
+			s.sections, s.release, s.err = w.readAll(chunks, from, s.to)
+		}
+		read <- s
+	}()
+	return read
+}
+
+// matchSlab matches each partition alone.
+func (t *matcher) matchSlab(s markSlab, origins []uint32) (err error) {
+	defer s.release()
+	for part := 0; part < s.to-s.from && err == nil; part++ {
+		size := 0
+		for _, sections := range s.sections {
+			size += len(sections[part])
+		}
+		t.reset(size / markSize)
+		for i, sections := range s.sections {
+			t.add(table.Cast[mark](sections[part]), origins[i])
 		}
 		t.finish()
 		err = t.spill()

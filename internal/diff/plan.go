@@ -78,7 +78,7 @@ const (
 	mostShards          = 10_000
 	shardsPerCore       = 4
 	rowsPerResiduePart  = 250_000
-	rowsPerMarkPart     = 50_000
+	rowsPerMarkPart     = 100_000
 	mostResidueBits     = 8
 	mostMarkBits        = 11
 )

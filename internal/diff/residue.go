@@ -67,7 +67,10 @@ func (r *residue) flush(lookForTwins bool) (cancelled int64, err error) {
 				r.parts[i] = uint16(rows.Home(int(row)) >> (64 - r.bits))
 			}
 		}
-		r.order[side], ends[side] = partitioned(table.Sized(r.order[side], len(r.parts)), r.kept[side], r.parts, 1<<r.bits)
+		r.order[side], ends[side] = partitioned(r.order[side], r.parts, 1<<r.bits)
+		for i, index := range r.order[side] {
+			r.order[side][i] = r.kept[side][index]
+		}
 	}
 	r.out.reserve(r.size() + (len(r.types[0])+1)<<(6+r.bits))
 	var from [2]int
@@ -92,7 +95,10 @@ func (r *residue) cancel() int64 {
 	t.cancelled, t.strays = 0, t.strays[:0]
 	for side, rows := range r.rows {
 		rows.HashRows()
-		r.marks = appendMarks(r.marks[:0], rows, 0, r.held[side].Rows, standsLeft<<side)
+		r.marks = table.Sized(r.marks, r.held[side].Rows)
+		for row := range r.marks {
+			r.marks[row] = markOf(rows, row, standsLeft<<side|tag(row))
+		}
 		t.add(r.marks, 0)
 		r.kept[side] = r.kept[side][:0]
 	}

@@ -104,7 +104,7 @@ func writeParquet(results *diff.Results, _ int64, w io.Writer) error {
 		return err
 	}
 	var group errgroup.Group
-	group.SetLimit(min(runtime.GOMAXPROCS(0), 4))
+	group.SetLimit(min(runtime.GOMAXPROCS(0)+1, 4))
 	for part := range results.Parts() {
 		group.Go(func() error {
 			return results.Part(part, func(all []diff.Differences) error {

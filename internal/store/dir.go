@@ -11,6 +11,7 @@ import (
 	"runtime"
 	"syscall"
 
+	"github.com/tieout/tieout/internal/disk"
 	"github.com/tieout/tieout/internal/fault"
 )
 
@@ -34,7 +35,7 @@ func (d directory) Create(ctx context.Context, name string, data []byte) error {
 		if err != nil {
 			return err
 		}
-		if _, err = temp.Write(data); err == nil {
+		if _, err = disk.Write(temp, data); err == nil {
 			err = temp.Sync()
 		}
 		if closing := temp.Close(); err == nil {
@@ -67,7 +68,7 @@ func (d directory) ReadAt(ctx context.Context, name string, p []byte, offset int
 		if err != nil {
 			return err
 		}
-		_, err = file.ReadAt(p, offset)
+		err = disk.ReadAt(file, p, offset)
 		_ = file.Close()
 		return err
 	})

@@ -1,7 +1,6 @@
 package files
 
 import (
-	"bufio"
 	"context"
 	"crypto/rand"
 	"io"
@@ -9,6 +8,7 @@ import (
 	"path/filepath"
 	"runtime"
 
+	"github.com/tieout/tieout/internal/disk"
 	"github.com/tieout/tieout/internal/fault"
 	"github.com/tieout/tieout/internal/source"
 )
@@ -34,7 +34,7 @@ func publishLocal(ctx context.Context, location source.Location, write func(io.W
 		_ = directory.Remove(temp)
 	}()
 
-	buffer := bufio.NewWriterSize(explained{ctx, file, location.Name}, 256<<10)
+	buffer := &disk.Buffer{To: explained{ctx, file, location.Name}}
 	if err := write(buffer); err != nil {
 		return err
 	}
@@ -106,6 +106,6 @@ func (w explained) Write(p []byte) (int, error) {
 	if err := w.ctx.Err(); err != nil {
 		return 0, err
 	}
-	n, err := w.file.Write(p)
+	n, err := disk.Write(w.file, p)
 	return n, explain("write", w.name, err)
 }

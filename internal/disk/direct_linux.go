@@ -1,0 +1,16 @@
+package disk
+
+import (
+	"os"
+
+	"golang.org/x/sys/unix"
+)
+
+func setDirect(file *os.File, on bool) bool {
+	flags := 0
+	if on {
+		flags = unix.O_DIRECT
+	}
+	_, err := unix.FcntlInt(file.Fd(), unix.F_SETFL, flags)
+	return err == nil
+}
