@@ -202,34 +202,22 @@ func (c *Column) shortcut(f *Form, t table.Type, factor int64, i int) int {
 		}
 	case isSpelt(t.Kind) && c.form.shape == shapeFloat && !c.has(table.Float32):
 		for ; i < len(words); i++ {
-			// Both operands are exact, so the quotient is the nearest double, and a decimal this short is its shortest.
 			small, places, isSmall := parseSmall(v.Bytes(i))
-			if !isSmall || max(small, -small) >= table.Pow10[keptByFloat64] {
+			f, fits := smallFloat(small, places)
+			// A typed decimal is never taken for a float's export.
+			if !isSmall || !fits || t.Kind == table.Numeric && max(small, -small) >= table.Pow10[keptByFloat64] {
 				break
 			}
-			words[i] = math.Float64bits(float64(small) / float64(table.Pow10[places]))
+			words[i] = math.Float64bits(f)
+		}
+	case isSpelt(t.Kind) && c.form.shape == shapeTicks && c.domain == asTime:
+		for x := (value{}); i < len(words) && x.parseTime(v.Bytes(i), c.zone, true); i++ {
+			n, fits := x.ticks(c.form.scale)
+			if !fits {
+				break
+			}
+			words[i] = uint64(n)
 		}
 	}
 	return i
-}
-
-// parseSmall reads a plain number of at most 18 digits as n × 10^-places.
-func parseSmall(text []byte) (n int64, places int, ok bool) {
-	text, negative := cutByte(text, '-')
-	if len(text) == 0 || len(text) > 18 || text[0] == '0' && len(text) > 1 && text[1] != '.' {
-		return 0, 0, false
-	}
-	for i, c := range text {
-		if c-'0' < 10 {
-			n = n*10 + int64(c-'0')
-		} else if c != '.' || places != 0 || i == 0 || i == len(text)-1 {
-			return 0, 0, false
-		} else {
-			places = len(text) - 1 - i
-		}
-	}
-	if negative {
-		n = -n
-	}
-	return n, places, true
 }

@@ -43,7 +43,7 @@ type body struct {
 
 const (
 	// step is how much is decompressed beyond what is needed.
-	step = 32 << 10
+	step = 8 << 10
 	// history is how far back the reference Snappy compressor copies from.
 	history = 64 << 10
 	// wholePage is the size up to which pages of other codecs are decompressed in one call.
@@ -122,12 +122,21 @@ func (b *body) decompress(n int) error {
 	if n > b.remaining() {
 		return errShortPage
 	}
-	more := min(b.at+n-len(b.data)+step, b.left)
+	return b.advance(min(b.at+n-len(b.data)+step, b.left))
+}
+
+// makeRoom slides the window, if it must, to fit more bytes.
+func (b *body) makeRoom(more int) {
 	if len(b.data)+more+snappySlack > cap(b.data) {
 		drop := max(0, min(b.at, len(b.data)-history))
 		b.data, b.at, b.dropped = b.data[:copy(b.data, b.data[drop:])], b.at-drop, b.dropped+drop
 		b.data = pool.Resize(b.data, len(b.data)+min(max(more, 3*history), b.left)+snappySlack)[:len(b.data)]
 	}
+}
+
+// advance decompresses at least so many more bytes.
+func (b *body) advance(more int) error {
+	b.makeRoom(more)
 	had := len(b.data)
 	var err error
 	if b.stream != nil {

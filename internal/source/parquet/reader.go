@@ -207,6 +207,9 @@ func (r *reader) Next() (_ *source.Batch, err error) {
 			rows = min(rows, available)
 		}
 	}
+	if err := r.decompressInPairs(rows); err != nil {
+		return nil, err
+	}
 	for i, c := range r.columns {
 		if r.current = c.name; c.leaf != nil {
 			err = c.leaf.read(rows)

@@ -23,7 +23,9 @@ func (d *snappyDecoder) decode(dst, src []byte, until int) ([]byte, int, error) 
 			dst, at, d.literal = append(dst, src[at:at+n]...), at+n, d.literal-n
 			continue
 		}
-		if dst, at = decodeSnappyQuickly(dst, src, at, until); len(dst) >= until || at == len(src) {
+		l := lane{dst, src, at, until}
+		l.decodeQuickly()
+		if dst, at = l.dst, l.at; len(dst) >= until || at == len(src) {
 			break
 		}
 		tag := int(src[at])
@@ -55,30 +57,33 @@ func (d *snappyDecoder) decode(dst, src []byte, until int) ([]byte, int, error) 
 	return dst, at, nil
 }
 
-// decodeSnappyPortably decodes the short elements from src[at:] with moves of a fixed size. It stops before any other
-// element, and near the end of src.
-func decodeSnappyPortably(dst, src []byte, at, until int) ([]byte, int) {
+// lane is the work of a quick loop: to append the common elements from src[at:] to dst, until it holds until bytes.
+// A quick loop stops before any other element, and near the end of src.
+type lane struct {
+	dst, src  []byte
+	at, until int
+}
+
+// decodePortably is the quick loop that moves short elements 16 bytes at a time.
+func (l *lane) decodePortably() {
 	type block = [16]byte
-	n, all := len(dst), dst[:cap(dst)]
-	for n < until && at+1+len(block{}) <= len(src) {
+	n, all, src, at := len(l.dst), l.dst[:cap(l.dst)], l.src, l.at
+	for n < l.until && at+1+len(block{}) <= len(src) {
 		tag := int(src[at])
 		length, offset, size := tag>>2+1, int(binary.LittleEndian.Uint16(src[at+1:])), 3
 		if tag&3 == 1 {
 			length, offset, size = tag>>2&7+4, offset&0xff|tag>>5<<8, 2
 		}
 		var moved block
-		switch {
-		case length > len(moved):
-			return all[:n], at
-		case tag&3 == 0:
+		if length > len(moved) || tag&3 == 3 || tag&3 != 0 && (offset < length || offset > n) {
+			break
+		} else if tag&3 == 0 {
 			moved, size = block(src[at+1:]), 1+length
-		case tag&3 == 3 || offset < length || offset > n:
-			return all[:n], at
-		default:
+		} else {
 			moved = block(all[n-offset:])
 		}
 		*(*block)(all[n:]) = moved
 		n, at = n+length, at+size
 	}
-	return all[:n], at
+	l.dst, l.at = all[:n], at
 }

@@ -26,18 +26,32 @@ var snappyTags = func() (tags [256]snappyTag) {
 	return tags
 }()
 
-// decodeSnappyAVX2 starts elements while at < last and len(dst) < until. It reads up to 66 bytes from the start of an
-// element, and writes up to 96.
-//
-//go:noescape
-func decodeSnappyAVX2(dst, src []byte, at, last, until int, tags *[256]snappyTag) (written, used int)
+// The assembly starts an element while at < len(src) - snappyRead and len(dst) < until, and writes up to snappyWritten
+// bytes for it. It sets the lane's dst and at.
+const snappyRead, snappyWritten = 66, 96
 
-// decodeSnappyQuickly decodes the common elements from src[at:], and stops before any other, or near the end of src.
-func decodeSnappyQuickly(dst, src []byte, at, until int) ([]byte, int) {
-	const read, written = 66, 96
-	if !cpu.X86.HasAVX2 || until+written > cap(dst) {
-		return decodeSnappyPortably(dst, src, at, until)
+//go:noescape
+func decodeSnappyAVX2(l *lane, tags *[256]snappyTag)
+
+//go:noescape
+func decodeSnappyPairAVX2(a, b *lane, tags *[256]snappyTag)
+
+// pairsPay says that two blocks decode faster side by side than one after the other.
+var pairsPay = cpu.X86.HasAVX2
+
+func (l *lane) roomy() bool { return l.until+snappyWritten <= cap(l.dst) }
+
+func (l *lane) decodeQuickly() {
+	if pairsPay && l.roomy() {
+		decodeSnappyAVX2(l, &snappyTags)
+	} else {
+		l.decodePortably()
 	}
-	n, at := decodeSnappyAVX2(dst, src, at, len(src)-read, until, &snappyTags)
-	return dst[:n], at
+}
+
+// decodePair decodes quickly until either lane stops.
+func decodePair(a, b *lane) {
+	if a.roomy() && b.roomy() {
+		decodeSnappyPairAVX2(a, b, &snappyTags)
+	}
 }

@@ -2,7 +2,11 @@
 
 package parquet
 
-// decodeSnappyQuickly decodes the short elements from src[at:], and stops before any other, or near the end of src.
-func decodeSnappyQuickly(dst, src []byte, at, until int) ([]byte, int) {
-	return decodeSnappyPortably(dst, src, at, until)
+const pairsPay = false
+
+func (l *lane) decodeQuickly() { l.decodePortably() }
+
+func decodePair(a, b *lane) {
+	a.decodePortably()
+	b.decodePortably()
 }

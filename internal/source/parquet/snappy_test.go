@@ -55,8 +55,10 @@ func TestSnappyAgreesWithTheLibrary(t *testing.T) {
 		_, at := binary.Uvarint(block)
 		var d snappyDecoder
 		head, used, _ := d.decode(make([]byte, 0, len(data)+snappySlack), block[at:], len(data)/2)
-		for _, quick := range []func(dst, src []byte, at, until int) ([]byte, int){decodeSnappyQuickly, decodeSnappyPortably} {
-			if got, _ := quick(head, block, at+used, len(data)); d.literal == 0 && !bytes.HasPrefix(data, got) {
+		twin := lane{append(make([]byte, 0, cap(head)), head...), block, at + used, len(data)}
+		for _, quick := range []func(*lane){(*lane).decodeQuickly, (*lane).decodePortably, func(l *lane) { decodePair(l, &twin) }} {
+			l := lane{head, block, at + used, len(data)}
+			if quick(&l); d.literal == 0 && (!bytes.HasPrefix(data, l.dst) || !bytes.HasPrefix(data, twin.dst)) {
 				t.Fatalf("round %d: a quick loop gave other bytes", round)
 			}
 		}
