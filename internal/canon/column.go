@@ -18,9 +18,6 @@ const (
 	Right = 1
 )
 
-// SideNames names the sides.
-var SideNames = [2]string{"left", "right"}
-
 // domain is what a pair's values are read as.
 type domain string
 

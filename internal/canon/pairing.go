@@ -138,7 +138,7 @@ func matchNames(sides [2]Side) (*slots, error) {
 		exact[side] = map[string]int{}
 		for i, column := range sides[side].Columns {
 			if _, again := exact[side][column.Name]; again {
-				return nil, fault.Inputf("%s: two columns are named %q; rename one", SideNames[side], column.Name)
+				return nil, fault.Inputf("%s: two columns are named %q; rename one", schema.Sides[side], column.Name)
 			}
 			exact[side][column.Name] = i
 		}
@@ -157,8 +157,8 @@ func matchNames(sides [2]Side) (*slots, error) {
 			partner, matched := exact[1-side][column.Name]
 			if like := loose[1-side][fold(column.Name)]; !matched && len(like) > 1 {
 				others := sides[1-side].Columns
-				return nil, fault.Inputf("%s: column %q could be %q or %q on the %s; rename one", SideNames[side],
-					column.Name, others[like[0]].Name, others[like[1]].Name, SideNames[1-side])
+				return nil, fault.Inputf("%s: column %q could be %q or %q on the %s; rename one", schema.Sides[side],
+					column.Name, others[like[0]].Name, others[like[1]].Name, schema.Sides[1-side])
 			} else if !matched {
 				partner = append(like, -1)[0]
 			}
@@ -212,7 +212,7 @@ func (s *slots) findCompared(name, role string, compared []slot) (int, error) {
 		return 0, err
 	}
 	if side := slices.Index(found[:], -1); side >= 0 {
-		return 0, fault.Inputf("%s: the %s column %q is missing; name one of %s", SideNames[side], role, name, s.list(side))
+		return 0, fault.Inputf("%s: the %s column %q is missing; name one of %s", schema.Sides[side], role, name, s.list(side))
 	}
 	at := slices.Index(compared, found)
 	if at < 0 {

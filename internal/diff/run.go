@@ -229,5 +229,5 @@ func onSide(side int, err error) error {
 	if err == nil {
 		return nil
 	}
-	return fmt.Errorf("%s: %w", canon.SideNames[side], err)
+	return fmt.Errorf("%s: %w", schema.Sides[side], err)
 }

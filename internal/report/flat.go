@@ -12,6 +12,7 @@ import (
 	"github.com/tieout/tieout/internal/diff"
 	"github.com/tieout/tieout/internal/sink/parquet"
 	"github.com/tieout/tieout/internal/table"
+	"github.com/tieout/tieout/schema"
 )
 
 // flatColumns are the change, the key, the names of the changed columns, then each column's left and right value.
@@ -29,7 +30,7 @@ func flatColumns(p *canon.Pairing) []table.Column {
 	columns = append(columns, table.Column{Name: "columns", Type: text})
 	for _, column := range p.Columns {
 		for side, t := range column.Types {
-			columns = append(columns, table.Column{Name: canon.SideNames[side] + "_" + column.Name, Type: t})
+			columns = append(columns, table.Column{Name: schema.Sides[side] + "_" + column.Name, Type: t})
 		}
 	}
 	return columns
