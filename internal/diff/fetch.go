@@ -8,20 +8,46 @@ import (
 	"github.com/tieout/tieout/internal/table"
 )
 
-// revisit reads the first rows of a segment again. It tells use how many rows came before each batch, and how many of
-// the batch's are wanted.
-func (w *work) revisit(side int, split source.Split, columns []int, rows int64, use func(s *scan, before int64, rows int) error) error {
-	done := int64(0)
-	err := w.visit(side, split, columns, func(s *scan) error {
-		n := min(int64(s.batch.Rows), rows-done)
-		if err := use(s, done, int(n)); err != nil {
-			return err
-		} else if done += n; done == rows {
-			return errStop
+// revisited is some rows of a batch that is read again.
+type revisited struct {
+	*scan
+	from, to int
+	// The row at from is row number row of the segment of a checkpoint.
+	checkpoint, row int
+}
+
+// revisit reads again the first wanted rows of each of a side's segments. It reads them in one pass, as a compressed
+// file can only be entered at its start.
+func (w *work) revisit(checkpoints []checkpoint, side int, columns []int, wanted func(checkpoint int) int, use func(revisited) error) error {
+	at, last := 0, len(checkpoints)-1
+	for at <= last && wanted(at) == 0 {
+		at++
+	}
+	for at <= last && wanted(last) == 0 {
+		last--
+	}
+	if at > last {
+		return nil
+	}
+	row := 0
+	err := w.visit(side, source.Split{From: checkpoints[at].Sides[side].Split.From, To: checkpoints[last].Sides[side].Split.To}, columns, func(s *scan) error {
+		for from := 0; from < s.batch.Rows; {
+			rows := int(checkpoints[at].Sides[side].Rows)
+			n := min(s.batch.Rows-from, rows-row)
+			if some := min(n, wanted(at)-row); some > 0 {
+				if err := use(revisited{s, from, from + some, at, row}); err != nil {
+					return err
+				}
+			}
+			if from, row = from+n, row+n; at == last && row >= wanted(at) {
+				return errStop
+			} else if row == rows {
+				at, row = at+1, 0
+			}
 		}
 		return nil
 	})
-	if err == nil && done != rows {
+	if err == nil && (at < last || row < wanted(at)) {
 		return onSide(side, fault.Inputf("the data has changed since this run began; start a new run"))
 	}
 	return err
@@ -29,32 +55,22 @@ func (w *work) revisit(side int, split source.Split, columns []int, rows int64, 
 
 // fetch adds a shard's strays to the residue, and returns the chunks that hold them.
 func (w *work) fetch(m *manifest, shard int) ([]chunk, error) {
-	wanted, err := w.straysOf(m, shard)
-	if err != nil {
-		return nil, err
-	}
+	sets, err := w.straysOf(m, shard)
 	residue := w.residue()
 	var picked []int32
-	for i, c := range m.Shards[shard] {
-		for side, s := range c.Sides {
-			set := wanted[i][side]
-			if len(set) == 0 {
-				continue
+	for side := 0; side < 2 && err == nil; side++ {
+		err = w.revisit(m.Shards[shard], side, w.all(), func(c int) int { return sets[c][side].end() }, func(r revisited) (err error) {
+			picked = sets[r.checkpoint][side].appendRange(picked[:0], r.row, r.to-r.from, r.from)
+			if residue.add(side, &r.batch.Batch, picked); residue.full() {
+				_, err = residue.flush(false)
 			}
-			rows := int64(len(set)*64 - bits.LeadingZeros64(set[len(set)-1]))
-			err := w.revisit(side, s.Split, w.all(), rows, func(s *scan, before int64, rows int) (err error) {
-				picked = set.appendRange(picked[:0], int(before), rows)
-				if residue.add(side, &s.batch.Batch, picked); residue.full() {
-					_, err = residue.flush(false)
-				}
-				return err
-			})
-			if err != nil {
-				return nil, err
-			}
-		}
+			return err
+		})
 	}
-	if _, err := residue.flush(false); err != nil {
+	if err == nil {
+		_, err = residue.flush(false)
+	}
+	if err != nil {
 		return nil, err
 	}
 	return residue.out.take()
@@ -93,12 +109,20 @@ func (s *rowSet) add(row int) {
 	(*s)[row/64] |= 1 << (row % 64)
 }
 
-// appendRange appends the members among n rows, counted from the first of them.
-func (s rowSet) appendRange(rows []int32, first, n int) []int32 {
+// end is the row after the last member.
+func (s rowSet) end() int {
+	if len(s) == 0 {
+		return 0
+	}
+	return len(s)*64 - bits.LeadingZeros64(s[len(s)-1])
+}
+
+// appendRange appends the members among n rows, numbered so that the first of those rows is base.
+func (s rowSet) appendRange(rows []int32, first, n, base int) []int32 {
 	for word := first / 64; word*64 < first+n; word++ {
 		for set := s[word]; set != 0; set &= set - 1 {
 			if row := word*64 + bits.TrailingZeros64(set) - first; row >= 0 && row < n {
-				rows = append(rows, int32(row))
+				rows = append(rows, int32(base+row))
 			}
 		}
 	}

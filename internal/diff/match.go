@@ -10,19 +10,18 @@ import (
 // rekey marks the keys that a shard left unmarked, and returns the chunks that hold the marks.
 func (w *work) rekey(m *manifest, shard int) ([]chunk, error) {
 	marker := w.marker()
-	for _, c := range m.Shards[shard] {
-		for side, s := range c.Sides {
-			if !m.Unproven[side] || s.Unmarked == 0 {
-				continue
-			}
-			err := w.revisit(side, s.Split, w.pairing.Key, s.Unmarked, func(s *scan, _ int64, rows int) error {
-				s.rows.HashKeys()
-				marker.add(s.rows, 0, rows, countsLeft<<side)
-				return marker.spill()
-			})
-			if err != nil {
-				return nil, err
-			}
+	for side, unproven := range m.Unproven {
+		if !unproven {
+			continue
+		}
+		unmarked := func(c int) int { return int(m.Shards[shard][c].Sides[side].Unmarked) }
+		err := w.revisit(m.Shards[shard], side, w.pairing.Key, unmarked, func(r revisited) error {
+			r.rows.HashKeys()
+			marker.add(r.rows, r.from, r.to, countsLeft<<side)
+			return marker.spill()
+		})
+		if err != nil {
+			return nil, err
 		}
 	}
 	return marker.take()

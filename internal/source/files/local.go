@@ -80,6 +80,9 @@ func (w *walk) directory(ctx context.Context, at string, walking []fs.FileInfo) 
 	}
 	for _, entry := range entries {
 		relative := path.Join(at, entry.Name())
+		if err := w.pattern.refuseTable(w.location, relative); err != nil {
+			return err
+		}
 		link := entry.Type()&fs.ModeSymlink != 0
 		picked := w.pattern.picks(relative)
 		if !picked && (!link && !entry.IsDir() || !w.pattern.enters(relative)) {

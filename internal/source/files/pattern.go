@@ -61,6 +61,19 @@ func hidden(name string) bool {
 	return strings.HasPrefix(name, ".") || strings.HasPrefix(name, "_") && !strings.Contains(name, "=")
 }
 
+// tableLogs are the directories in which table formats say which of their files are current.
+var tableLogs = map[string]string{"_delta_log": "Delta", ".hoodie": "Hudi"}
+
+// refuseTable fails for a whole directory that holds such a log, as its files include rows that were since deleted.
+func (p pattern) refuseTable(location source.Location, path string) error {
+	for name := range strings.SplitSeq(path, "/") {
+		if format := tableLogs[name]; format != "" && len(p.segments) == 0 {
+			return fault.Inputf("%s holds a %s table, whose files include old versions of its rows; export a snapshot, or read every file with a glob", location.Name, format)
+		}
+	}
+	return nil
+}
+
 func errNoFiles(location source.Location, p pattern) error {
 	if len(p.segments) > 0 {
 		return fault.Inputf("no file matches %s; check the path and the pattern", location.Name)

@@ -63,7 +63,9 @@ func listS3(ctx context.Context, location source.Location) ([]File, error) {
 	var files []File
 	for _, object := range withoutMarkers(objects) {
 		relative := strings.TrimPrefix(object.Key, folder)
-		if !pattern.picks(relative) {
+		if err := pattern.refuseTable(location, relative); err != nil {
+			return nil, err
+		} else if !pattern.picks(relative) {
 			continue
 		}
 		file := File{Path: b.URL(object.Key), Name: pattern.prefix + relative, Size: object.Size, Version: object.ETag}
