@@ -61,6 +61,29 @@ func (w *workshop) file(d data) (string, error) {
 	return path, os.Rename(path+".part", path)
 }
 
+// warm reads a side's files, so that every program finds them in the page cache.
+func (w *workshop) warm(d data) error {
+	path, err := w.file(d)
+	if err != nil || d.format == "postgres" {
+		return err
+	}
+	return filepath.WalkDir(path, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		return copyFile(io.Discard, path)
+	})
+}
+
+func copyFile(to io.Writer, path string) error {
+	from, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(to, from)
+	return errors.Join(err, from.Close())
+}
+
 func literal(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }
 
 func (w *workshop) duckDB(sql string) *exec.Cmd {
@@ -110,14 +133,7 @@ func (w *workshop) upload(paths [2]string) (locations [2]string, err error) {
 	w.stops = append(w.stops, stop)
 	for i, path := range paths {
 		locations[i] = bucket + "/" + filepath.Base(path)
-		err := files.Publish(context.Background(), source.Location{URL: locations[i]}, func(to io.Writer) error {
-			from, err := os.Open(path)
-			if err == nil {
-				_, err = io.Copy(to, from)
-				err = errors.Join(err, from.Close())
-			}
-			return err
-		})
+		err := files.Publish(context.Background(), source.Location{URL: locations[i]}, func(to io.Writer) error { return copyFile(to, path) })
 		if err != nil {
 			return locations, err
 		}

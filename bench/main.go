@@ -154,6 +154,9 @@ func (b *bench) runCase(c benchCase) error {
 	measures := make([]measure, len(programs))
 	for range b.runs {
 		for i, p := range programs {
+			if err := errors.Join(b.warm(c.left), b.warm(c.right)); err != nil {
+				return err
+			}
 			m, err := timed(p.status, p.commands()...)
 			if err = errors.Join(err, os.RemoveAll(state)); err != nil {
 				return err

@@ -94,7 +94,7 @@ func (w *work) shardsToRedo(histories []*history) (redo []int, err error) {
 	// ends is where the shard before ended, if known says that it got there.
 	ends, known := [2]source.Position{}, true
 	for i, h := range histories {
-		start, faulty := h.start, -1
+		start := h.start
 		if known {
 			start = ends
 		}
@@ -102,7 +102,7 @@ func (w *work) shardsToRedo(histories []*history) (redo []int, err error) {
 			redo = append(redo, i)
 			continue
 		}
-		faulty = slices.IndexFunc(h.live[len(h.live)-1].Sides[:], func(s segment) bool { return s.Faulty })
+		faulty := slices.IndexFunc(h.live[len(h.live)-1].Sides[:], func(s segment) bool { return s.Faulty })
 		ends, known = [2]source.Position{h.cursor(canon.Left), h.cursor(canon.Right)}, faulty < 0
 		sure := len(redo) == 0
 		if start == h.start && !stale[i] && (faulty < 0 || !sure) {
