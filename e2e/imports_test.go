@@ -16,8 +16,8 @@ var layout = []struct{ packages, ours string }{
 	{`worker`, `schema|workflows|activities`},
 	{`internal/embedded`, ``},
 	{`internal/cli`, `.*`},
-	{`internal/(fault|table|pool|memory.*)`, ``},
-	{`internal/(store|source|canon|bucket)(/.*)?`, `schema|internal/(fault|table|pool|bucket|store|source|canon|testserver)(/.*)?`},
+	{`internal/(fault|table|pool|disk|memory.*)`, ``},
+	{`internal/(store|source|canon|bucket)(/.*)?`, `schema|internal/(fault|table|pool|disk|bucket|store|source|canon|testserver)(/.*)?`},
 	{`.*`, `schema|internal/.*`},
 }
 
