@@ -118,12 +118,15 @@ type stray struct {
 	tag    tag
 }
 
-// twins cancels marks against their twins, and counts the keys that occur more than once. It keeps one waiting row
-// for each key: more rows of a key are strays at once, which is safe, as strays are compared by their values.
+// twins cancels marks against their twins, and counts the keys that occur more than once. One row waits under
+// each key, and others of that key under their prints too, while there is room. Any more are strays at once, which is
+// safe, as strays are compared by their values.
 type twins struct {
 	// slots holds one more than an index of entries, or 0.
 	slots   []uint32
 	entries []entry
+	room    int
+	crowded []mark
 
 	strays     []stray
 	cancelled  int64
@@ -144,10 +147,16 @@ const entrySize = 48
 func (t *twins) reset(keys int) {
 	t.slots = table.Sized(t.slots, 2<<bits.Len(uint(keys)))
 	clear(t.slots)
-	t.entries = table.Sized(t.entries, keys)[:0]
+	t.entries, t.room = table.Sized(t.entries, keys)[:0], keys
 }
 
 func (t *twins) add(marks []mark, origin uint32) {
+	t.crowded = t.crowded[:0]
+	t.place(marks, origin, true)
+	t.place(t.crowded, origin, false)
+}
+
+func (t *twins) place(marks []mark, origin uint32, byKey bool) {
 	const counts = countsLeft | countsRight
 	slots, mask := t.slots, uint64(len(t.slots)-1)
 	for i := range marks {
@@ -158,7 +167,10 @@ func (t *twins) add(marks []mark, origin uint32) {
 				break
 			}
 		}
-		if slots[slot] == 0 {
+		if slots[slot] == 0 && !byKey && len(t.entries) >= t.room {
+			t.strays = append(t.strays, stray{origin, m.tag})
+			continue
+		} else if slots[slot] == 0 {
 			t.entries = append(t.entries, entry{mark: *m, origin: origin})
 			slots[slot] = uint32(len(t.entries))
 			if 2*len(t.entries) > len(slots) {
@@ -176,8 +188,10 @@ func (t *twins) add(marks []mark, origin uint32) {
 			e.tag |= counted
 		case e.tag&stands == 0:
 			e.tag, e.print, e.origin = m.tag|counted, m.print, origin
-		default:
+		case byKey:
 			e.tag |= counted
+			t.crowded = append(t.crowded, mark{m.key ^ (m.print | 1), m.keyRest, m.tag &^ counts, m.print})
+		default:
 			t.strays = append(t.strays, stray{origin, m.tag})
 		}
 	}

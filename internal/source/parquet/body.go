@@ -130,7 +130,7 @@ func (b *body) makeRoom(more int) {
 	if len(b.data)+more+snappySlack > cap(b.data) {
 		drop := max(0, min(b.at, len(b.data)-history))
 		b.data, b.at, b.dropped = b.data[:copy(b.data, b.data[drop:])], b.at-drop, b.dropped+drop
-		b.data = pool.Resize(b.data, len(b.data)+min(max(more, 3*history), b.left)+snappySlack)[:len(b.data)]
+		b.data = pool.Resize(b.data, len(b.data)+min(max(more, 2*history), b.left)+snappySlack)[:len(b.data)]
 	}
 }
 
