@@ -16,8 +16,8 @@ import (
 	"github.com/tieout/tieout/internal/memory"
 	"github.com/tieout/tieout/internal/report"
 	"github.com/tieout/tieout/internal/runs"
+	"github.com/tieout/tieout/internal/sides"
 	"github.com/tieout/tieout/internal/source"
-	"github.com/tieout/tieout/internal/source/sources"
 	"github.com/tieout/tieout/schema"
 )
 
@@ -186,7 +186,7 @@ func (a *Activities) finish(ctx context.Context, run Run, engine *diff.Run, shar
 	if shards.Failed > 0 {
 		return summary, a.runs.Stopped(ctx, run.ID, runs.Stop{Summary: &summary})
 	}
-	if err := report.PublishOut(ctx, a.access, engine); err != nil {
+	if err := report.PublishOut(ctx, a.access, engine, summary); err != nil {
 		return summary, err
 	}
 	return summary, a.runs.Finish(ctx, run.ID, summary)
@@ -203,14 +203,9 @@ func (a *Activities) open(run Run) (*diff.Run, error) {
 		bytes = min(bytes, asked)
 	}
 	engine := &diff.Run{Store: a.runs.Folder(run.ID), Job: run.Job, Memory: memory.Share(bytes, cap(a.slots))}
-	for i, side := range run.Job.Sides() {
-		location, err := a.access.Side(run.Job, i)
-		if err != nil {
-			return nil, err
-		}
-		if engine.Sources[i], err = sources.Open(location, *side); err != nil {
-			return nil, fault.Inputf("%s: %w", schema.Sides[i], err)
-		}
+	var err error
+	if engine.Sources, err = sides.Open(a.access, run.Job, engine.Store, engine.Memory); err != nil {
+		return nil, err
 	}
 	if run.Token != "" {
 		last := a.last.Load()

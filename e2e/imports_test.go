@@ -17,7 +17,7 @@ var layout = []struct{ packages, ours string }{
 	{`internal/embedded`, ``},
 	{`internal/cli`, `.*`},
 	{`internal/(fault|table|pool|disk|memory.*)`, ``},
-	{`internal/(store|source|canon|bucket)(/.*)?`, `schema|internal/(fault|table|pool|disk|bucket|store|source|canon|testserver)(/.*)?`},
+	{`internal/(store|source|rules|canon|bucket)(/.*)?`, `schema|internal/(fault|table|pool|disk|bucket|store|source|rules|canon|testserver)(/.*)?`},
 	{`.*`, `schema|internal/.*`},
 }
 

@@ -95,10 +95,16 @@ func (d decoder) decode(node ast.Node, into reflect.Value, name string) error {
 			return nil
 		}
 	case *ast.MappingNode:
+		if into.Kind() == reflect.Pointer && into.Type().Elem().Kind() == reflect.Struct || isLone(into) {
+			into = allocate(into)
+		}
 		if into.Kind() == reflect.Struct || into.Kind() == reflect.Map {
 			return d.mapping(node, into, name)
 		}
 	case *ast.SequenceNode:
+		if into.Type() == reflect.TypeFor[Side]() {
+			into = into.FieldByName("Sources")
+		}
 		if into.Kind() == reflect.Slice {
 			into.Set(reflect.MakeSlice(into.Type(), len(node.Values), len(node.Values)))
 			for i, item := range node.Values {
@@ -110,7 +116,7 @@ func (d decoder) decode(node ast.Node, into reflect.Value, name string) error {
 		}
 	}
 	if text, ok := scalar(node); !ok || !set(into, text) {
-		return errorAt(node.GetToken(), "%s must be %s", name, expected(into))
+		return errorAt(node.GetToken(), "%s must be %s", name, expected(into.Type()))
 	}
 	return nil
 }
@@ -138,24 +144,40 @@ func (d decoder) mapping(node *ast.MappingNode, into reflect.Value, name string)
 			into.SetMapIndex(reflect.ValueOf(key), item)
 			continue
 		}
-		names := fieldNames(into.Type())
+		names, indexes := fields(into.Type())
 		field := slices.Index(names, key)
 		if field < 0 {
 			return errorAt(pair.Key.GetToken(), "%s is unknown; the fields of %s are %s", shown, name, strings.Join(names, ", "))
 		}
-		if err := d.decode(pair.Value, into.Field(field), key); err != nil {
+		if err := d.decode(pair.Value, into.FieldByIndex(indexes[field]), key); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func fieldNames(t reflect.Type) (names []string) {
-	for field := range t.Fields() {
-		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
-		names = append(names, name)
+func fields(t reflect.Type) (names []string, indexes [][]int) {
+	for _, field := range reflect.VisibleFields(t) {
+		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "" {
+			names, indexes = append(names, name), append(indexes, field.Index)
+		}
 	}
-	return names
+	return names, indexes
+}
+
+// isLone reports whether a list's one item may be written without brackets.
+func isLone(list reflect.Value) bool {
+	return list.Type() == reflect.TypeFor[Files]() || list.Type() == reflect.TypeFor[[]Notify]()
+}
+
+// allocate gives a pointer its value, or a list its one item, and returns that.
+func allocate(into reflect.Value) reflect.Value {
+	if into.Kind() == reflect.Slice {
+		into.Set(reflect.MakeSlice(into.Type(), 1, 1))
+		return into.Index(0)
+	}
+	into.Set(reflect.New(into.Type().Elem()))
+	return into.Elem()
 }
 
 func scalar(node ast.Node) (string, bool) {
@@ -174,9 +196,8 @@ func set(into reflect.Value, text string) bool {
 	case reflect.String:
 		into.SetString(text)
 		return true
-	case reflect.Pointer:
-		into.Set(reflect.New(into.Type().Elem()))
-		return set(into.Elem(), text)
+	case reflect.Pointer, reflect.Slice:
+		return (into.Kind() == reflect.Pointer || isLone(into)) && set(allocate(into), text)
 	case reflect.Int, reflect.Int64:
 		number, err := strconv.ParseInt(text, 10, into.Type().Bits())
 		into.SetInt(number)
@@ -191,8 +212,10 @@ func set(into reflect.Value, text string) bool {
 	}
 }
 
-func expected(into reflect.Value) string {
-	switch into.Kind() {
+func expected(t reflect.Type) string {
+	switch t.Kind() {
+	case reflect.Pointer:
+		return expected(t.Elem())
 	case reflect.Int, reflect.Int64:
 		return "a whole number"
 	case reflect.Bool:
@@ -202,7 +225,8 @@ func expected(into reflect.Value) string {
 	case reflect.Map:
 		return "a block of names"
 	case reflect.Struct:
-		return "a block with the fields " + strings.Join(fieldNames(into.Type()), ", ")
+		names, _ := fields(t)
+		return "a block with the fields " + strings.Join(names, ", ")
 	default:
 		return "a single value"
 	}

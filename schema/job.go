@@ -9,47 +9,49 @@ type Job struct {
 	Left Side `json:"left"`
 	// Right is the side whose extra rows count as added.
 	Right Side `json:"right"`
+	// Params gives the values of {{name}}. The words today and yesterday become dates, once for a run.
+	Params map[string]string `json:"params,omitempty"`
 	// Key lists the columns that identify a row. The default is either side's primary key, else the whole row.
 	Key []string `json:"key,omitempty"`
-	// Ignore lists columns that are neither read nor compared.
+	// Ignore lists columns that are not compared.
 	Ignore []string `json:"ignore,omitempty"`
 	// Compare says how single columns are compared.
 	Compare map[string]Compare `json:"compare,omitempty"`
-	// Timezone is the IANA zone of times that carry none. The default is UTC.
+	// Timezone is the IANA zone of times that carry none, and of today. The default is UTC.
 	Timezone string `json:"timezone,omitempty"`
-	// MaxRejects is how many malformed rows, over both sides, leave a run incomplete rather than in error.
+	// MaxRejects is how many rejected rows, over both sides, leave a run incomplete rather than in error.
 	MaxRejects int64 `json:"max_rejects,omitempty"`
-	// Out is the file to write the differences to: .jsonl, .csv or .parquet.
-	Out string `json:"out,omitempty"`
+	// Out lists the files to write, each in the format that its extension names.
+	Out Files `json:"out,omitempty"`
+	// Rejects is the .csv or .jsonl file to write the rejected rows to, with their place and reason.
+	Rejects string `json:"rejects,omitempty"`
+	// FailIf is the condition, such as "different > 0.1%", under which differences raise an alert. The default is any.
+	FailIf string `json:"fail_if,omitempty"`
+	// MinRows raises an alert if either side has fewer rows.
+	MinRows int64 `json:"min_rows,omitempty"`
+	// Notify lists the webhooks that are told the outcome.
+	Notify []Notify `json:"notify,omitempty"`
 	// Shards is how many shards to cut the work into. The default follows the size of the data.
 	Shards int `json:"shards,omitempty"`
+	// ShardRows is about how many rows of the larger side to put in a shard. It is the other way to say shards.
+	ShardRows int64 `json:"shard_rows,omitempty"`
+	// Concurrency is the most shards that run at once. The default is as many as the workers take.
+	Concurrency int `json:"concurrency,omitempty"`
+	// RowsPerSecond is the most rows that the shards read in a second, over both sides.
+	RowsPerSecond int64 `json:"rows_per_second,omitempty"`
 	// Memory bounds the memory of a process that works on the run, such as 256MiB. The default is 1GiB.
 	Memory string `json:"memory,omitempty"`
 }
 
-// Side is one of the two datasets. It is written as a bare location, or as a block.
-type Side struct {
-	// Location is a file, directory, glob, S3 prefix, database table or @connection.
+// Files is a list of locations. A single one may be written without brackets.
+type Files []string
+
+// Notify is a webhook. It is written as a bare connection, or as a block.
+type Notify struct {
+	// Location is the @connection that holds the webhook's URL.
 	Location string `json:"location"`
-	// Format is either csv or parquet. The default follows the file's extension, else its first bytes.
+	// Format is json or slack. The default is slack for Slack's own URLs, else json.
 	Format string `json:"format,omitempty"`
-	// Delimiter separates the fields of a text file. The default is whichever of , ; | and tab the file uses.
-	Delimiter string `json:"delimiter,omitempty"`
-	// Encoding is a text file's character set, such as windows-1252. The default is UTF-8, or UTF-16 after its mark.
-	Encoding string `json:"encoding,omitempty"`
-	// HeaderRow is the line of a text file that names the columns, counted from 1.
-	HeaderRow int `json:"header_row,omitempty"`
-	// Null is how a text file spells NULL. Unless it is set, NULL and the empty text count as one.
-	Null *string `json:"null,omitempty"`
+	// On is always, or alert to keep quiet about runs that pass. The default is always.
+	On string `json:"on,omitempty"`
 }
-
-// Compare says how one column is compared.
-type Compare struct {
-	// Tolerance is the largest gap that counts as equal: a number such as 0.01, or a duration such as 1ms.
-	Tolerance Tolerance `json:"tolerance,omitempty"`
-	// As is the way to read its values: text, number or time.
-	As string `json:"as,omitempty"`
-}
-
-// Tolerance is kept as it was written, so that it never passes through a float.
-type Tolerance string

@@ -68,7 +68,7 @@ func TestBadJobsSayWhereAndShowNoSecret(t *testing.T) {
 		left + "shards: hunter2":                 "line 2, column 9: shards must be a whole number",
 		left + "right: @shop#t":                  "line 2, column 8: a value that starts with @ needs quotes",
 		left + "right: *.csv":                    "needs quotes",
-		left + "right: [a, b]":                   "right must be a block",
+		left + "right: {http: x}":                "http must be a block",
 		left + left:                              "line 2, column 1: this field is given twice",
 		left + "postgres://u:hunter2@h: 1":       "this field is unknown",
 		left + "compare: {a: 0.1}":               "a must be a block with the fields tolerance, as",

@@ -3,6 +3,7 @@ package schema
 import (
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -45,6 +46,9 @@ func SplitPassword(location string) (public, private string) {
 		private += match[1] + ":" + escape(password) + "@"
 	}
 	publicRest, privateRest := splitParameters(rest)
+	if IsHTTP(location) {
+		publicRest = withoutTokens(publicRest)
+	}
 	return public + publicRest, private + privateRest
 }
 
@@ -76,6 +80,24 @@ func splitParameters(text string) (public, private string) {
 		public = "?" + public[1:]
 	}
 	return text[:at[0]] + public, text[:at[1]] + escape(password) + private
+}
+
+// withoutTokens drops the parameters of a URL whose names say that they are secret.
+func withoutTokens(text string) string {
+	address, part, hasPart := strings.Cut(text, "#")
+	address, query, _ := strings.Cut(address, "?")
+	all := strings.Split(query, "&")
+	kept := slices.DeleteFunc(slices.Clone(all), func(setting string) bool {
+		name, _, _ := strings.Cut(setting, "=")
+		return secretName.MatchString(name)
+	})
+	if len(kept) == len(all) {
+		return text
+	}
+	if address = strings.TrimSuffix(address+"?"+strings.Join(kept, "&"), "?"); hasPart {
+		address += "#" + part
+	}
+	return address
 }
 
 // escape percent-encodes a password, whether or not it was encoded already.

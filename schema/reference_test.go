@@ -14,7 +14,7 @@ import (
 
 var update = flag.Bool("update", false, "rewrite job.schema.json and docs/job.md")
 
-const introduction = `<!-- Generated from schema/job.go by "go test ./schema -update". -->
+const introduction = `<!-- Generated from schema/ by "go test ./schema -update". -->
 
 # The job
 
@@ -29,13 +29,26 @@ func TestTheReferenceIsCurrent(t *testing.T) {
 		t.Fatal(err)
 	}
 	job := reflector.Reflect(Job{})
-	side, compare := job.Definitions["Side"], job.Definitions["Compare"]
-	page := introduction + section("Fields", job) + section("Side", side) + section("Compare", compare)
+	blocks := job.Definitions
+	page := introduction + section("Fields", job)
+	for _, name := range []string{"Side", "Column", "HTTP", "Auth", "Compare", "Notify"} {
+		page += section(name, blocks[name])
+	}
 
-	job.Definitions["Side"] = &jsonschema.Schema{OneOf: []*jsonschema.Schema{{Type: "string"}, side}}
-	tolerance := compare.Properties.Value("tolerance")
-	tolerance.Type, tolerance.OneOf = "", []*jsonschema.Schema{{Type: "number"}, {Type: "string"}}
-	compare.Properties.Value("as").Enum = []any{"text", "number", "time"}
+	// The decoder takes a scalar as it was written, so a number will do for any text.
+	scalar := &jsonschema.Schema{AnyOf: []*jsonschema.Schema{{Type: "string"}, {Type: "number"}, {Type: "boolean"}}}
+	either := func(forms ...*jsonschema.Schema) *jsonschema.Schema { return &jsonschema.Schema{AnyOf: forms} }
+	text, notify := &jsonschema.Schema{Type: "string"}, job.Properties.Value("notify")
+	tolerance := blocks["Compare"].Properties.Value("tolerance")
+	tolerance.Type, tolerance.AnyOf = "", scalar.AnyOf
+	blocks["Compare"].Properties.Value("as").Enum = []any{"text", "number", "time"}
+	blocks["Side"].Properties.Value("widths").Items = scalar
+	blocks["Side"].Properties.Value("derive").AdditionalProperties = scalar
+	blocks["Side"].Properties.Value("lookups").AdditionalProperties.AdditionalProperties = scalar
+	job.Properties.Value("params").AdditionalProperties = scalar
+	*notify = jsonschema.Schema{Description: notify.Description, AnyOf: []*jsonschema.Schema{notify.Items, {Type: "array", Items: notify.Items}}}
+	blocks["Side"] = either(text, blocks["Side"], &jsonschema.Schema{Type: "array", Items: &jsonschema.Schema{Ref: "#/$defs/Side"}})
+	blocks["Notify"], blocks["Files"] = either(text, blocks["Notify"]), either(text, blocks["Files"])
 	job.Properties.Value("shards").Maximum = json.Number(fmt.Sprint(MostShards))
 	data, err := json.MarshalIndent(job, "", "  ")
 	if err != nil {
@@ -62,11 +75,21 @@ func section(title string, block *jsonschema.Schema) string {
 		_, meaning, _ := strings.Cut(strings.ReplaceAll(field.Description, "\n", " "), " ")
 		meaning = strings.TrimPrefix(meaning, "is ")
 		field.Description = strings.ToUpper(meaning[:1]) + meaning[1:]
-		kind := map[string]string{
-			"string": "text", "integer": "whole number", "array": "list",
-			"object": "[compare](#compare) by column", "": "location or [side](#side)",
-		}[field.Type]
-		fmt.Fprintf(&page, "| `%s` | %s | %s |\n", name, kind, strings.ReplaceAll(field.Description, "|", `\|`))
+		fmt.Fprintf(&page, "| `%s` | %s | %s |\n", name, kind(field), strings.ReplaceAll(field.Description, "|", `\|`))
 	}
 	return page.String()
+}
+
+func kind(field *jsonschema.Schema) string {
+	switch block := strings.ToLower(strings.TrimPrefix(field.Ref, "#/$defs/")); {
+	case block == "files":
+		return "text or list"
+	case block != "":
+		return fmt.Sprintf("[%s](#%[1]s)", block)
+	case field.Type == "array" && field.Items.Ref != "":
+		return "list of " + kind(field.Items)
+	case field.Type == "object":
+		return kind(field.AdditionalProperties) + " by name"
+	}
+	return map[string]string{"string": "text", "integer": "whole number", "array": "list", "boolean": "true or false"}[field.Type]
 }

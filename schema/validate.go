@@ -44,26 +44,11 @@ func (j *Job) Validate() error {
 		return fmt.Errorf("max_rejects is %d, but must be 0 or more", j.MaxRejects)
 	case j.Shards < 0 || j.Shards > MostShards:
 		return fmt.Errorf("shards is %d, but must be from 1 to %d", j.Shards, MostShards)
-	case HasPassword(j.Out):
+	case slices.ContainsFunc(j.Out, HasPassword), HasPassword(j.Rejects):
 		return errors.New("out holds a password; give credentials in the AWS_* variables")
 	}
 	_, err := ParseMemory(j.Memory)
 	return err
-}
-
-func (s *Side) validate(name string) error {
-	switch {
-	case s.Location == "":
-		return fmt.Errorf("%s has no location; name a file, a directory, a table or a @connection", name)
-	case HasPassword(s.Location):
-		return fmt.Errorf("%s: the location holds a password, which Temporal's history would keep; "+
-			"put it in the worker's connections file and write @name", name)
-	case !slices.Contains([]string{"", "csv", "parquet"}, s.Format):
-		return fmt.Errorf("%s.format is %q, but must be csv or parquet", name, s.Format)
-	case s.HeaderRow < 0:
-		return fmt.Errorf("%s.header_row is %d, but must be 1 or more", name, s.HeaderRow)
-	}
-	return nil
 }
 
 var (

@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"os"
 	"reflect"
+	"slices"
 	"strings"
 	"time"
 
@@ -45,7 +46,7 @@ func dial(ctx context.Context, logger *slog.Logger) (client.Client, error) {
 
 // onCluster has the cluster's workers run the job. A local out is written here, from the store that all share.
 func (t *attempt) onCluster(ctx context.Context) (summary schema.Summary, err error) {
-	job, localOut := t.job, connections.IsPath(t.job.Out)
+	job, localOut := t.job, slices.ContainsFunc(t.job.Out, connections.IsPath)
 	for i, side := range job.Sides() {
 		if connections.IsPipe(t.access.Dir, side.Location) {
 			return summary, fmt.Errorf("%s: a cluster's workers cannot read this process's pipe; unset TEMPORAL_ADDRESS, or save it to a file", schema.Sides[i])
@@ -59,7 +60,7 @@ func (t *attempt) onCluster(ctx context.Context) (summary schema.Summary, err er
 		if err := report.CheckOut(t.access, job); err != nil {
 			return summary, err
 		}
-		job.Out = ""
+		job.Out = nil
 	}
 
 	c, err := dial(ctx, slog.New(slog.DiscardHandler))
@@ -88,7 +89,7 @@ func (t *attempt) onCluster(ctx context.Context) (summary schema.Summary, err er
 	if err := t.checkShared(ctx, summary); err != nil || !localOut || summary.Shards.Failed > 0 {
 		return summary, err
 	}
-	if err := report.PublishOut(ctx, t.access, t.results()); err != nil {
+	if err := report.PublishOut(ctx, t.access, t.results(), summary); err != nil {
 		return summary, fmt.Errorf("%w. The run is finished: get its differences with `tieout show %s --out FILE`", err, t.id)
 	}
 	return summary, nil

@@ -57,6 +57,7 @@ Exit status: 0 equal, 1 different, 2 error, 3 incomplete.`,
 		flags.String(side+"-delimiter", "", "the `character` between its fields")
 		flags.String(side+"-encoding", "", "its `charset`, such as windows-1252")
 		flags.Int(side+"-header-row", 0, "the `line` that names its columns")
+		flags.Int(side+"-skip-footer", 0, "leave out its last `N` rows")
 		flags.String(side+"-null", "", "the `text` that it writes for NULL")
 	}
 	return cmd
@@ -69,7 +70,8 @@ func addRunFlags(flags *pflag.FlagSet, request *request) {
 }
 
 func addOutputFlags(flags *pflag.FlagSet, request *request) {
-	flags.StringP("out", "o", "", "write every difference to a .jsonl, .csv or .parquet `file`")
+	flags.StringArrayP("out", "o", nil, "write every difference to a .jsonl, .csv or .parquet `file`; may be repeated")
+	flags.String("rejects", "", "write the rejected rows to a .csv or .jsonl `file`")
 	flags.BoolVar(&request.json, "json", false, "print the summary as JSON, and nothing else on stdout")
 }
 
@@ -104,7 +106,8 @@ func applyFlags(flags *pflag.FlagSet, job *schema.Job) error {
 		override(flags, "as", flags.GetStringSlice, &types),
 		override(flags, "timezone", flags.GetString, &job.Timezone),
 		override(flags, "max-rejects", flags.GetInt64, &job.MaxRejects),
-		override(flags, "out", flags.GetString, &job.Out),
+		override(flags, "out", flags.GetStringArray, (*[]string)(&job.Out)),
+		override(flags, "rejects", flags.GetString, &job.Rejects),
 		override(flags, "shards", flags.GetInt, &job.Shards),
 		override(flags, "memory", flags.GetString, &job.Memory),
 	}
@@ -118,6 +121,7 @@ func applyFlags(flags *pflag.FlagSet, job *schema.Job) error {
 			override(flags, prefix+"delimiter", flags.GetString, &side.Delimiter),
 			override(flags, prefix+"encoding", flags.GetString, &side.Encoding),
 			override(flags, prefix+"header-row", flags.GetInt, &side.HeaderRow),
+			override(flags, prefix+"skip-footer", flags.GetInt, &side.SkipFooter),
 			override(flags, prefix+"null", flags.GetString, side.Null))
 	}
 	return errors.Join(append(errs,

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -100,7 +101,7 @@ func (a *app) run(ctx context.Context, request request) error {
 
 // inProcess runs the job on a server and a worker of its own, with the rights of the user.
 func (t *attempt) inProcess(ctx context.Context) (summary schema.Summary, err error) {
-	t.typedPassword = t.access.TakePasswords(&t.job)
+	t.typedPassword = t.access.TakeSecrets(&t.job)
 	if err := cmp.Or(schema.CheckRunID(t.id), t.job.Validate(), report.CheckOut(t.access, t.job)); err != nil {
 		return summary, err
 	}
@@ -186,17 +187,28 @@ func (t *attempt) howToResume(ctx context.Context) string {
 	for _, flag := range []struct{ name, value, unless string }{
 		{"state", connections.Absolute(here, t.state), ""},
 		{"connections", connections.Absolute(here, t.connections), ""},
-		{"out", connections.Absolute(t.access.Dir, t.job.Out), connections.Absolute(record.Dir, record.Job.Out)},
 		{"memory", t.job.Memory, record.Job.Memory},
 	} {
 		if flag.value != flag.unless {
 			command += " --" + flag.name + " " + quoteForShell(flag.value)
 		}
 	}
+	if outs := absolute(t.access.Dir, t.job.Out); !slices.Equal(outs, absolute(record.Dir, record.Job.Out)) {
+		for _, out := range outs {
+			command += " --out " + quoteForShell(out)
+		}
+	}
 	if t.typedPassword {
 		return "set PGPASSWORD, as no password is stored, and resume with: " + command
 	}
 	return "resume with: " + command
+}
+
+func absolute(dir string, locations []string) (all []string) {
+	for _, location := range locations {
+		all = append(all, connections.Absolute(dir, location))
+	}
+	return all
 }
 
 var shellSafe = regexp.MustCompile(`^[\w@%+=:,./-]+$`)

@@ -13,7 +13,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/tieout/tieout/internal/connections"
 	"github.com/tieout/tieout/internal/report"
 	"github.com/tieout/tieout/internal/runs"
 	"github.com/tieout/tieout/schema"
@@ -55,7 +54,7 @@ func (a *app) runs() *cobra.Command {
 			table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 			fmt.Fprintln(table, "RUN\tSTARTED\tSTATUS\tJOB")
 			for _, run := range all {
-				job := cmp.Or(run.Job.Name, run.Job.Left.Location+"  "+run.Job.Right.Location)
+				job := cmp.Or(run.Job.Name, run.Job.Left.Label()+"  "+run.Job.Right.Label())
 				fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", run.ID, run.Started.Local().Format(time.DateTime), run.Status(), report.OneLine(job))
 			}
 			return table.Flush()
@@ -113,7 +112,7 @@ func (r *request) again(cmd *cobra.Command, run runs.Run) error {
 		return err
 	}
 	if cmd.Flags().Changed("out") && here != run.Dir {
-		r.job.Out = connections.Absolute(here, r.job.Out)
+		r.job.Out = absolute(here, r.job.Out)
 	}
 	return nil
 }
@@ -134,14 +133,14 @@ func (a *app) show() *cobra.Command {
 	var request request
 	cmd := a.onRun("show", "Show a run's result again, or write its differences to a file", func(cmd *cobra.Command, run runs.Run) error {
 		ctx := cmd.Context()
-		run.Job.Out = ""
+		run.Job.Out, run.Job.Rejects = nil, ""
 		if err := request.again(cmd, run); err != nil {
 			return err
 		}
 		switch {
 		case run.Error != "":
 			return fmt.Errorf("run %s failed: %s", run.ID, run.Error)
-		case run.Summary == nil, !run.Finished && request.job.Out != "":
+		case run.Summary == nil, !run.Finished && len(request.job.Out) > 0:
 			return fmt.Errorf("run %s is unfinished; unless it is still running, go on with `tieout resume %s`", run.ID, run.ID)
 		}
 		t, err := a.prepare(ctx, request)
@@ -151,7 +150,7 @@ func (a *app) show() *cobra.Command {
 		if err := report.CheckOut(t.access, t.job); err != nil {
 			return err
 		}
-		if err := report.PublishOut(ctx, t.access, t.results()); err != nil {
+		if err := report.PublishOut(ctx, t.access, t.results(), *run.Summary); err != nil {
 			return err
 		}
 		return t.present(ctx, *run.Summary, 0)

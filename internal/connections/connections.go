@@ -6,15 +6,12 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/tieout/tieout/internal/bucket"
 	"github.com/tieout/tieout/internal/fault"
-	"github.com/tieout/tieout/internal/source"
 	"github.com/tieout/tieout/schema"
 )
 
@@ -27,9 +24,11 @@ type Access struct {
 	named map[string]schema.Connection
 	// home is the directory of the connections file, where its relative paths start.
 	home string
-	// private holds, by side, what stands in for the job's location: a URL with its typed password, or a spool.
-	private [2]string
-	spool   string
+	// typed holds, by their paths in the job, the datasets that had secrets typed into them.
+	typed map[string]schema.Side
+	// spools holds, likewise, the files that stand in for pipes. They are in the directory spool.
+	spools map[string]string
+	spool  string
 }
 
 // Load returns the access of a worker with the given connections file, if any.
@@ -62,149 +61,37 @@ func (a *Access) Check() error {
 // Names lists the connections.
 func (a *Access) Names() []string { return slices.Sorted(maps.Keys(a.named)) }
 
-// TakePasswords moves the passwords that were typed into a job's locations out of it, and keeps them for Side.
+// TakeSecrets moves the passwords and tokens that were typed into a job out of it, and keeps them for Side.
 // It reports whether there were any.
-func (a *Access) TakePasswords(job *schema.Job) (found bool) {
-	for i, side := range job.Sides() {
-		public, private := schema.SplitPassword(side.Location)
-		if public != private {
-			a.private[i], found = private, true
+func (a *Access) TakeSecrets(job *schema.Job) bool {
+	a.typed = map[string]schema.Side{}
+	for path, leaf := range job.Leaves() {
+		if public, private := schema.SplitPassword(leaf.Location); public != private || leaf.HTTP.HasSecret() {
+			a.typed[path] = schema.Side{Location: private, HTTP: leaf.HTTP}
+			leaf.Location, leaf.HTTP = public, leaf.HTTP.Public()
 		}
-		side.Location = public
 	}
-	return found
+	return len(a.typed) > 0
 }
 
-// Side returns where one side of a job is.
-func (a *Access) Side(job schema.Job, side int) (source.Location, error) {
-	written := job.Sides()[side].Location
-	if private := a.private[side]; private != "" {
-		if written == stdin {
-			written = "standard input"
-		}
-		return source.Location{URL: private, Name: written}, nil
+// connection returns a connection, with its variables filled in and its path made absolute.
+func (a *Access) connection(name string) (schema.Connection, error) {
+	c := a.named[name]
+	if c.Location == "" && len(a.named) == 0 {
+		return c, fault.Inputf("there is no connection named %s; define it in a file, and name that with --connections", name)
+	} else if c.Location == "" {
+		return c, fault.Inputf("the connections file gives no location for %s; it has %s", name, strings.Join(a.Names(), ", "))
 	}
-	location, err := a.resolve(written, false)
-	if err != nil {
-		return location, fmt.Errorf("%s: %w", schema.Sides[side], err)
+	var env environment
+	_, c.Location = schema.SplitPassword(env.expand(c.Location))
+	http := env.expandHTTP(&schema.HTTP{Headers: c.Headers, Auth: c.Auth})
+	c.Location, c.Headers, c.Auth = Absolute(a.home, c.Location), http.Headers, http.Auth
+	if env.missing != "" {
+		return c, fault.Inputf("the connection %s needs the environment variable %s; set it", name, env.missing)
+	} else if c.Location == "" {
+		return c, fault.Inputf("the location of the connection %s is empty; set its environment variable", name)
 	}
-	return location, nil
-}
-
-// HasDatabase reports whether either side of a job is in a database.
-func (a *Access) HasDatabase(job schema.Job) bool {
-	for side := range schema.Sides {
-		if location, err := a.Side(job, side); err == nil && isDatabase(location.URL) {
-			return true
-		}
-	}
-	return false
-}
-
-// Identity returns what a side of a job is to another process: the same from any directory, and free of secrets.
-func (a *Access) Identity(job schema.Job, side int) string {
-	if filepath.IsAbs(a.private[side]) {
-		return a.private[side]
-	}
-	return Absolute(a.Dir, job.Sides()[side].Location)
-}
-
-// IsPath reports whether a location is on this machine's disk, and not behind a connection.
-func IsPath(location string) bool {
-	return location != "" && !strings.HasPrefix(location, "@") && !strings.Contains(location, "://")
-}
-
-// Absolute returns a location with its path, if it is a relative one, started from dir.
-func Absolute(dir, location string) string {
-	if !IsPath(location) || filepath.IsAbs(location) {
-		return location
-	}
-	// A shell leaves the ~ of a quoted glob alone.
-	if rest, ok := strings.CutPrefix(location, "~/"); ok {
-		if home, err := os.UserHomeDir(); err == nil {
-			return filepath.Join(home, rest)
-		}
-	}
-	// Joining cancels a .. against the name before it, which is wrong where that name is a symlink.
-	if strings.HasPrefix(location, "..") {
-		if physical, err := filepath.EvalSymlinks(dir); err == nil {
-			dir = physical
-		}
-	}
-	return filepath.Join(dir, location)
-}
-
-func (a *Access) resolve(written string, write bool) (source.Location, error) {
-	location, candidates := source.Location{URL: Absolute(a.Dir, written), Name: written}, a.Names()
-	if reference, ok := strings.CutPrefix(written, "@"); ok {
-		name, part := reference, ""
-		if end := strings.IndexAny(reference, "/#"); end >= 0 {
-			name, part = reference[:end], reference[end:]
-		}
-		base, err := a.connection(name)
-		if err != nil {
-			return location, err
-		}
-		if location.URL, err = extend(base, part); err != nil {
-			return location, fault.Inputf("%s: %w", written, err)
-		}
-		candidates = []string{name}
-	}
-	if a.Dir != "" {
-		return location, nil
-	}
-
-	refusal := fault.Inputf("%s is outside this worker's connections; add it to the worker's --connections file", written)
-	for _, name := range candidates {
-		base, err := a.connection(name)
-		if err != nil {
-			return location, err
-		}
-		inside, ok := confine(location, base)
-		if ok && (!write || a.named[name].Writable) {
-			return inside, nil
-		} else if ok {
-			refusal = fault.Inputf("%s is in the connection %s, which is read-only; give that `writable: true`", written, name)
-		}
-	}
-	return source.Location{}, refusal
-}
-
-func isDatabase(url string) bool { return strings.Contains(url, "://") && !bucket.IsURL(url) }
-
-// extend adds to a connection's location what follows its name: a /path, or a #table.
-func extend(base, part string) (string, error) {
-	switch {
-	case part == "":
-		return base, nil
-	case !isDatabase(base):
-		return strings.TrimSuffix(base, "/") + part, nil
-	case strings.Contains(base, "#"):
-		return "", fault.Inputf("the connection names its table already; leave out %s", part)
-	case part[0] != '#':
-		return "", fault.Inputf("the connection is a database; name a table after a #")
-	}
-	return base + part, nil
-}
-
-// confine binds a location to a connection, and reports whether it lies inside. Package files follows the symlinks.
-func confine(location source.Location, base string) (source.Location, bool) {
-	if isDatabase(base) {
-		// Only the table is the job's to choose: a parameter could send the connection's password to another host.
-		public, _ := schema.SplitPassword(base)
-		for _, spelling := range []string{base, public} {
-			part, ok := strings.CutPrefix(location.URL, spelling)
-			if url, err := extend(base, part); ok && err == nil {
-				location.URL = url
-				return location, true
-			}
-		}
-		return location, false
-	}
-	location.Root = base
-	url, top := path.Clean(filepath.ToSlash(location.URL)), path.Clean(filepath.ToSlash(base))
-	return location, bucket.IsURL(base) == bucket.IsURL(location.URL) &&
-		(url == top || strings.HasPrefix(url, strings.TrimSuffix(top, "/")+"/"))
+	return c, nil
 }
 
 var (
@@ -213,29 +100,34 @@ var (
 	inPassword = regexp.MustCompile(`^\w+://[^/:]*:[^@/]*$|password=[^&#]*$`)
 )
 
-// connection returns a connection's location, with its variables filled in.
-func (a *Access) connection(name string) (string, error) {
-	rest := a.named[name].Location
-	if rest == "" && len(a.named) == 0 {
-		return "", fault.Inputf("there is no connection named %s; define it in a file, and name that with --connections", name)
-	} else if rest == "" {
-		return "", fault.Inputf("the connections file gives no location for %s; it has %s", name, strings.Join(a.Names(), ", "))
-	}
-	var done string
+// environment fills in ${NAME}, and notes a variable that is not set.
+type environment struct{ missing string }
+
+func (e *environment) expand(rest string) (done string) {
 	for at := variable.FindStringSubmatchIndex(rest); at != nil; at = variable.FindStringSubmatchIndex(rest) {
 		value, ok := os.LookupEnv(rest[at[2]:at[3]])
 		if !ok {
-			return "", fault.Inputf("the connection %s needs the environment variable %s; set it", name, rest[at[2]:at[3]])
+			e.missing = rest[at[2]:at[3]]
 		}
-		done, rest = done+rest[:at[0]], rest[at[1]:]
-		if inPassword.MatchString(done) {
+		if done, rest = done+rest[:at[0]], rest[at[1]:]; inPassword.MatchString(done) {
 			value = schema.EscapePassword(value)
 		}
 		done += value
 	}
-	if done+rest == "" {
-		return "", fault.Inputf("the location of the connection %s is empty; set its environment variable", name)
+	return done + rest
+}
+
+func (e *environment) expandHTTP(http *schema.HTTP) *schema.HTTP {
+	if http = http.WithSecrets(func(same string) string { return same }); http == nil {
+		return nil
 	}
-	_, url := schema.SplitPassword(done + rest)
-	return Absolute(a.home, url), nil
+	for name, value := range http.Headers {
+		http.Headers[name] = e.expand(value)
+	}
+	if auth := http.Auth; auth != nil {
+		for _, field := range []*string{&auth.Bearer, &auth.Username, &auth.Password, &auth.TokenURL, &auth.ClientID, &auth.ClientSecret} {
+			*field = e.expand(*field)
+		}
+	}
+	return http
 }

@@ -46,7 +46,7 @@ func TestAWorkerReadsInsideItsConnections(t *testing.T) {
 		dir + "/data/sub/../part.csv": {URL: dir + "/data/sub/../part.csv", Root: dir + "/data"},
 	} {
 		want.Name = written
-		if got, err := access.Side(left(written), 0); got != want || err != nil {
+		if got, err := access.Side(left(written), 0); got.At != want || err != nil {
 			t.Errorf("%s: got %+v, %v, want %+v", written, got, err, want)
 		}
 	}
@@ -67,7 +67,8 @@ func TestAWorkerRefusesTheRest(t *testing.T) {
 		"postgres://app@db/one#users":         "outside",
 		"@orders#users":                       "names its table already",
 		"@shop/other#t":                       "is a database",
-		"@shop?host=other#t":                  "it has files, lake, orders, shop",
+		"@shop?host=other#t":                  "is a database",
+		"@other#t":                            "it has files, lake, orders, shop",
 	} {
 		_, err := access.Side(left(written), 0)
 		if err == nil || !strings.Contains(err.Error(), want) || !strings.HasPrefix(err.Error(), "left: ") {
@@ -75,7 +76,7 @@ func TestAWorkerRefusesTheRest(t *testing.T) {
 		}
 	}
 	for out, want := range map[string]string{"@files/d.csv": "read-only", dir + "/d.csv": "outside", "@lake/d.csv": ""} {
-		if _, err := access.Out(schema.Job{Out: out}); (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
+		if _, err := access.Out(schema.Job{}, out); (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
 			t.Errorf("out %s: got %v, want %q", out, err, want)
 		}
 	}
@@ -94,10 +95,10 @@ func TestAnUnsetVariableIsAnError(t *testing.T) {
 func TestTypedPasswordsStayWithTheirSides(t *testing.T) {
 	access := &Access{Dir: t.TempDir()}
 	job := schema.Job{Left: schema.Side{Location: "postgres://u:one@h/db#t"}, Right: schema.Side{Location: "postgres://u:two@h/db#t"}}
-	access.TakePasswords(&job)
+	access.TakeSecrets(&job)
 	for side, password := range []string{"one", "two"} {
 		want := source.Location{URL: "postgres://u:" + password + "@h/db#t", Name: "postgres://u@h/db#t"}
-		if got, err := access.Side(job, side); got != want || err != nil || access.Identity(job, side) != want.Name {
+		if got, err := access.Side(job, side); got.At != want || err != nil || access.Identity(job, side) != want.Name {
 			t.Errorf("got %+v, %v, want %+v", got, err, want)
 		}
 	}
@@ -125,8 +126,8 @@ func TestOutIsNeverAnInput(t *testing.T) {
 		{"data", "data.csv", false},
 	} {
 		job := left(c.input)
-		job.Right.Location, job.Out = "b.csv", c.out
-		if _, err := access.Out(job); (err != nil) != c.refused {
+		job.Right.Location = "b.csv"
+		if _, err := access.Out(job, c.out); (err != nil) != c.refused {
 			t.Errorf("%+v: got %v", c, err)
 		}
 	}

@@ -14,24 +14,28 @@ import (
 	"github.com/tieout/tieout/schema"
 )
 
-// Out returns where a job's differences go. It refuses a place that cannot take a file, or that the job reads.
-func (a *Access) Out(job schema.Job) (source.Location, error) {
-	out, err := a.resolve(job.Out, true)
+// Out returns where one of a job's outputs goes. It refuses a place that cannot take a file, or that the job reads.
+func (a *Access) Out(job schema.Job, written string) (source.Location, error) {
+	written, err := schema.Fill(written, job.Params)
+	if err != nil {
+		return source.Location{}, fault.Inputf("out: %w", err)
+	}
+	found, err := a.resolve(written, "", unlessWritable)
+	out := found.Location
 	if err != nil {
 		return out, fmt.Errorf("out: %w", err)
 	}
-	if isDatabase(out.URL) {
-		return out, fault.Inputf("out: %s is not a file; name one on a disk or on S3", job.Out)
+	if !IsPath(out.URL) && !bucket.IsURL(out.URL) || out.Part != "" {
+		return out, fault.Inputf("out: %s is not a file; name one on a disk or on S3", written)
 	}
 	if !bucket.IsURL(out.URL) {
 		if info, err := os.Stat(filepath.Dir(out.URL)); err != nil || !info.IsDir() {
-			return out, fault.Inputf("out: there is no directory %s for %s; make it first", filepath.Dir(job.Out), job.Out)
+			return out, fault.Inputf("out: there is no directory %s for %s; make it first", filepath.Dir(written), written)
 		}
 	}
-	for side, name := range schema.Sides {
-		// A side that cannot be found is not read, so there is nothing of it to protect.
-		if input, err := a.Side(job, side); err == nil && covers(input.URL, out.URL) {
-			return out, fault.Inputf("out: %s is part of the input (%s: %s); write the differences elsewhere", job.Out, name, input.Name)
+	for path, input := range a.places(job) {
+		if covers(input.URL, out.URL) {
+			return out, fault.Inputf("out: %s is part of the input (%s: %s); write the differences elsewhere", written, path, input.Name)
 		}
 	}
 	return out, nil

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/tieout/tieout/schema"
 )
@@ -16,7 +17,7 @@ const stdin = "-"
 
 // IsPipe reports whether a location, seen from dir, can be read only once.
 func IsPipe(dir, location string) bool {
-	if location == stdin || !IsPath(location) {
+	if location, _ = cutPart(location, ""); location == stdin || !IsPath(location) {
 		return location == stdin
 	}
 	info, err := os.Stat(Absolute(dir, location))
@@ -25,30 +26,34 @@ func IsPipe(dir, location string) bool {
 
 // Spool copies the sides that are pipes into private files, which Side then returns and Close removes.
 func (a *Access) Spool(ctx context.Context, job schema.Job) error {
-	if job.Left.Location == job.Right.Location && IsPipe(a.Dir, job.Left.Location) {
-		return fmt.Errorf("both sides are %s, which can be read only once; save it to a file first", job.Left.Location)
-	}
-	// Both pipes are drained at once, as one writer may be feeding them in turns.
-	copied, copies := make(chan error, len(a.private)), 0
-	for i, side := range job.Sides() {
-		if !IsPipe(a.Dir, side.Location) {
+	// All pipes are drained at once, as one writer may be feeding them in turns.
+	copied, done, taken := make(chan error), make(chan struct{}), map[string]bool{}
+	defer close(done)
+	a.spools = map[string]string{}
+	for path, leaf := range job.Leaves() {
+		pipe, _ := cutPart(leaf.Location, "")
+		if !IsPipe(a.Dir, pipe) {
 			continue
+		} else if taken[pipe] {
+			return fmt.Errorf("both sides are %s, which can be read only once; save it to a file first", pipe)
 		}
-		file, err := a.createSpool(schema.Sides[i] + "-" + filepath.Base(side.Location))
+		file, err := a.createSpool(strings.Trim(strings.ReplaceAll(path, "[", "-"), "]") + "-" + filepath.Base(pipe))
 		if err != nil {
-			return fmt.Errorf("%s: cannot spool %s: %w; set TMPDIR to a directory that you can write", schema.Sides[i], side.Location, err)
+			return fmt.Errorf("%s: cannot spool %s: %w; set TMPDIR to a directory that you can write", path, pipe, err)
 		}
-		a.private[i] = file.Name()
-		copies++
+		a.spools[path], taken[pipe] = file.Name(), true
 		go func() {
-			err := a.drain(file, side.Location)
+			err := a.drain(file, pipe)
 			if err != nil {
-				err = fmt.Errorf("%s: cannot spool %s: %w; if the disk is full, set TMPDIR to another", schema.Sides[i], side.Location, err)
+				err = fmt.Errorf("%s: cannot spool %s: %w; if the disk is full, set TMPDIR to another", path, pipe, err)
 			}
-			copied <- err
+			select {
+			case copied <- err:
+			case <-done:
+			}
 		}()
 	}
-	for range copies {
+	for range a.spools {
 		select {
 		case <-ctx.Done():
 			return ctx.Err()

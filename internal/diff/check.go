@@ -162,7 +162,10 @@ func (w *work) firstReject(side int, split source.Split, allowed int64) (why, er
 	rejected := int64(0)
 	err = w.visit(side, split, w.all(), func(s *scan) error {
 		if why == nil && s.batch.Rejected > 0 {
-			why = s.batch.Why()
+			rejects, err := s.batch.Rejects()
+			if why = err; err == nil {
+				why = fault.Inputf("%s", rejects[0])
+			}
 		}
 		switch rejected += int64(s.batch.Rejected); {
 		case why != nil && allowed < 0:

@@ -27,7 +27,7 @@ func newRun(t *testing.T, job schema.Job) *Run {
 	r := &Run{Store: store.Dir(t.TempDir()), Job: job, Memory: 64 << 20}
 	for side, options := range []schema.Side{job.Left, job.Right} {
 		var err error
-		r.Sources[side], err = sources.Open(source.Location{URL: options.Location, Name: options.Location}, options)
+		r.Sources[side], err = sources.Open(source.Spec{Side: options, At: source.Location{URL: options.Location, Name: options.Location}})
 		must(t, err)
 	}
 	return r

@@ -223,8 +223,8 @@ func (p Page) footer(out *printer) {
 	out.line(out.paint(faint, text+"."))
 	switch {
 	case s.Shards.Failed > 0 || p.differing() == 0:
-	case p.Job.Out != "":
-		out.line(out.paint(faint, "Every difference is in "+OneLine(p.Job.Out)+"."))
+	case len(p.Job.Out) > 0:
+		out.line(out.paint(faint, "Every difference is in "+OneLine(p.Job.Out[0])+"."))
 	default:
 		out.line(out.paint(faint, "To save every difference: tieout show "+s.Run+" --out differences.csv"))
 	}

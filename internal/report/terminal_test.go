@@ -35,7 +35,7 @@ func TestAPageEscapesEverythingFromTheData(t *testing.T) {
 	cells := []Cell{{Column: hostile, Key: true, Left: new(hostile)}, {Column: hostile + "2", Changed: true, Left: new(hostile)}}
 	var page strings.Builder
 	err := Page{
-		Job: schema.Job{Left: schema.Side{Location: hostile}, Out: hostile},
+		Job: schema.Job{Left: schema.Side{Location: hostile}, Out: schema.Files{hostile}},
 		Summary: schema.Summary{
 			Status: schema.Different, Key: []string{hostile}, Changed: 1, Removed: 1,
 			Left:    schema.SideSummary{ExtraColumns: []string{hostile}},

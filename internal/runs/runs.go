@@ -200,7 +200,12 @@ func (r Run) admit(next Record) error {
 // fields returns the parts of the job that a resume must not change.
 func (r Record) fields() (fields map[string]json.RawMessage, err error) {
 	job := r.Job
-	job.Left.Location, job.Right.Location, job.Memory, job.Out = r.Inputs[0], r.Inputs[1], "", ""
+	for _, leaf := range job.Leaves() {
+		leaf.Location = ""
+	}
+	job.Left.Location, job.Right.Location = r.Inputs[0], r.Inputs[1]
+	job.Memory, job.Out, job.Rejects, job.Concurrency, job.RowsPerSecond = "", nil, "", 0, 0
+	job.FailIf, job.MinRows, job.Notify = "", 0, nil
 	data, err := json.Marshal(job)
 	if err == nil {
 		err = json.Unmarshal(data, &fields)

@@ -42,7 +42,7 @@ func TestWhenARunMayGoOn(t *testing.T) {
 	}{
 		"killed":                 {"planned", same, "resumed"},
 		"killed before its plan": {"", same, "resumed"},
-		"other memory and out":   {"planned", func(r *Record) { r.Job.Memory, r.Job.Out = "2GiB", "d.csv" }, "resumed"},
+		"other memory and out":   {"planned", func(r *Record) { r.Job.Memory, r.Job.Out = "2GiB", schema.Files{"d.csv"} }, "resumed"},
 		"from another directory": {"planned", func(r *Record) { r.Job.Left.Location, r.Dir = "../a.csv", "/data/sub" }, "resumed"},
 		"other files":            {"planned", func(r *Record) { r.Inputs[1] = "/else/b.csv" }, "its right differs"},
 		"other key":              {"planned", rekeyed, "its key differs"},

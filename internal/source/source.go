@@ -13,16 +13,6 @@ import (
 	"github.com/tieout/tieout/internal/table"
 )
 
-// Location is where a dataset is, once connections and secrets are filled in. It is never stored or shown.
-type Location struct {
-	// URL is an absolute path or glob, an s3:// URL or a database URL. It may hold a password.
-	URL string
-	// Name is the location as the user wrote it, without secrets, for messages.
-	Name string
-	// Root, if set, is the directory or S3 prefix that every file must lie inside, after symlinks are followed.
-	Root string
-}
-
 // Source is a dataset. It holds no connection between calls, and is safe for concurrent use.
 type Source interface {
 	// Describe lists the columns and pins the data.
@@ -118,9 +108,23 @@ type Batch struct {
 	Blank int
 	// Rejected counts the malformed rows.
 	Rejected int
-	// Why describes the batch's first malformed row, with its place. It may be slow, and is nil if Rejected is 0.
-	Why func() error
+	// Rejects describes them. It may be slow, may be called after the next batch has been read, but not after Close,
+	// and is nil if Rejected is 0.
+	Rejects func() ([]Reject, error)
 }
+
+// Reject is a row that could not be read.
+type Reject struct {
+	// Place is where the row is, as in "orders.csv line 812".
+	Place string `json:"place"`
+	// Reason goes on from the place, as in "has 9 fields, but the header has 10". Neither quotes a value, as both
+	// may reach Temporal's history.
+	Reason string `json:"reason"`
+	// Text is the row as it was written, or as near to that as the source can give.
+	Text string `json:"text"`
+}
+
+func (r Reject) String() string { return r.Place + " " + r.Reason }
 
 // Seeker is a source whose splits can start anywhere.
 type Seeker interface {

@@ -36,9 +36,10 @@ type reader struct {
 	index index
 	row   int
 	// firsts holds the index in starts of each good row's first field.
-	firsts []uint32
-	nulls  [][]bool
-	batch  source.Batch
+	firsts  []uint32
+	nulls   [][]bool
+	batch   source.Batch
+	rejects []reject
 }
 
 // Read implements fileset.Format.
@@ -159,7 +160,7 @@ func (r *reader) empty(from, to uint32) bool {
 // sortRows tells the good rows from the blank and the malformed.
 func (r *reader) sortRows(until int) {
 	x, d := &r.index, r.dialect
-	r.batch.Blank, r.batch.Rejected, r.batch.Why = 0, 0, nil
+	r.batch.Blank, r.batch.Rejected, r.batch.Rejects, r.rejects = 0, 0, nil, nil
 	r.firsts = r.firsts[:0]
 	trailing, columns := r.unused(x.trailing), uint32(d.Columns)
 	for row := r.row; row < until; row++ {
@@ -176,13 +177,13 @@ func (r *reader) sortRows(until int) {
 		}
 		switch {
 		case malformed:
-			r.reject(start, "has text after a closing quote")
+			r.reject(start, end, "has text after a closing quote")
 		case r.empty(first, next), fields == 1 && columns != 1 && len(bytes.TrimSpace(r.buffer[start:end])) == 0:
 			r.batch.Blank++
 		case fields < columns || fields > uint32(d.Fields):
-			r.reject(start, fmt.Sprintf("has %d %s, but the header has %d", fields, "fields"[:5+bit(fields != 1)], columns))
+			r.reject(start, end, fmt.Sprintf("has %d %s, but the header has %d", fields, "fields"[:5+bit(fields != 1)], columns))
 		case !r.empty(first+columns, next):
-			r.reject(start, "has a value in a column that the header does not name")
+			r.reject(start, end, "has a value in a column that the header does not name")
 		default:
 			r.firsts = append(r.firsts, first)
 		}
@@ -190,11 +191,26 @@ func (r *reader) sortRows(until int) {
 	r.batch.Rows = len(r.firsts)
 }
 
-func (r *reader) reject(start uint32, why string) {
-	if r.batch.Rejected++; r.batch.Why == nil {
-		offset := r.offset + int64(int(start)-r.used)
-		r.batch.Why = func() error { return errAt(r.file, r.dialect, offset, why) }
+func (r *reader) reject(start, end uint32, why string) {
+	text := string(bytes.TrimRight(r.buffer[start:end], "\r\n"))
+	r.rejects = append(r.rejects, reject{r.offset + int64(int(start)-r.used), source.Reject{Reason: why, Text: text}})
+	rejects := r.rejects
+	r.batch.Rejected, r.batch.Rejects = len(rejects), func() (all []source.Reject, _ error) {
+		for _, one := range rejects {
+			line, err := lineAt(r.file, r.dialect, one.offset)
+			if err != nil {
+				return nil, err
+			}
+			one.Place = fmt.Sprintf("%s line %d", r.file.Name, line)
+			all = append(all, one.Reject)
+		}
+		return all, nil
 	}
+}
+
+type reject struct {
+	offset int64
+	source.Reject
 }
 
 // cutColumn points a vector at one field of each good row.

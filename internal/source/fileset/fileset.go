@@ -76,6 +76,8 @@ type Reader interface {
 // Source is a set of files.
 type Source struct {
 	Location source.Location
+	// Only is as in source.Spec.
+	Only []source.Condition
 	// Detect names a file's format, as a key of Formats.
 	Detect  func(File) (string, error)
 	Formats map[string]Format

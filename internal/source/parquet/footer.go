@@ -12,6 +12,7 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 
 	"github.com/tieout/tieout/internal/fault"
+	"github.com/tieout/tieout/internal/source"
 	"github.com/tieout/tieout/internal/source/fileset"
 	"github.com/tieout/tieout/internal/table"
 )
@@ -166,3 +167,6 @@ func (f *footer) grain(file fileset.File) (rows int64) {
 
 // Near implements fileset.Format: any row will do.
 func (Format) Near(_ fileset.File, _ fileset.Info, offset int64) (int64, error) { return offset, nil }
+
+// New returns the format.
+func New(source.Spec) Format { return Format{Footers: &Footers{}} }

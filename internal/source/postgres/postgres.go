@@ -129,3 +129,6 @@ func (db *database) export(ctx context.Context, layout *source.Layout) (s *sessi
 	}
 	return s, snapshot, nil
 }
+
+// Open returns the source.
+func Open(spec source.Spec) (source.Source, error) { return New(spec.At), nil }

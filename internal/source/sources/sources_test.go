@@ -11,7 +11,6 @@ import (
 	"github.com/tieout/tieout/internal/source"
 	"github.com/tieout/tieout/internal/source/fileset/filetest"
 	"github.com/tieout/tieout/internal/source/sources"
-	"github.com/tieout/tieout/schema"
 )
 
 func written[T any](t *testing.T, rows ...T) string {
@@ -40,9 +39,9 @@ func TestDirectories(t *testing.T) {
 		{files{"1.csv": "a,a\n"}, `two columns named "a"`},
 		{files{"1.parquet": a, "2.parquet": written(t, struct{ A string }{})}, `column "A" has one type in`},
 		{files{"B=1/x.parquet": a, "y.parquet": ab}, `column "B" is a directory of`},
-		{files{"1.json": "{}"}, "only CSV and Parquet can be read"},
+		{files{"1.avro": "Obj"}, "which cannot be read"},
 	} {
-		s, err := sources.Open(source.Location{URL: filetest.Write(t, c.files), Name: "dir"}, schema.Side{})
+		s, err := sources.Open(source.Spec{At: source.Location{URL: filetest.Write(t, c.files), Name: "dir"}})
 		filetest.Must(t, err)
 		table, err := filetest.Read(t, s)
 		got := fmt.Sprint(err)
@@ -56,6 +55,6 @@ func TestDirectories(t *testing.T) {
 }
 
 func TestUnknownScheme(t *testing.T) {
-	_, err := sources.Open(source.Location{URL: "gopher://a"}, schema.Side{})
+	_, err := sources.Open(source.Spec{At: source.Location{URL: "gopher://a"}})
 	filetest.Fails(t, err, "gopher:// locations cannot be read")
 }

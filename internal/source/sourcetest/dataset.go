@@ -92,7 +92,7 @@ func (d dataset) read(t *testing.T, layout *source.Layout, split source.Split, c
 func appendRows(t *testing.T, rows []string, layout *source.Layout, columns []int, batch *source.Batch) []string {
 	t.Helper()
 	if batch.Rejected > 0 {
-		t.Fatal(batch.Why())
+		t.Fatal(batch.Rejects())
 	}
 	if batch.Blank > 0 || batch.Rows > table.BatchRows(len(columns)) {
 		t.Fatalf("a batch has %d rows and %d blank lines", batch.Rows, batch.Blank)

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tieout/tieout/internal/fault"
 	"github.com/tieout/tieout/internal/source"
 	"github.com/tieout/tieout/internal/source/fileset"
 	"github.com/tieout/tieout/internal/table"
@@ -47,8 +48,11 @@ func (t *Table) Drain(next func() (*source.Batch, error)) error {
 		} else if err != nil {
 			return err
 		}
-		if t.Blank, t.Rejected = t.Blank+batch.Blank, t.Rejected+batch.Rejected; t.Why == nil && batch.Why != nil {
-			t.Why = batch.Why()
+		if t.Blank, t.Rejected = t.Blank+batch.Blank, t.Rejected+batch.Rejected; t.Why == nil && batch.Rejects != nil {
+			rejects, err := batch.Rejects()
+			if t.Why = err; err == nil {
+				t.Why = fault.Inputf("%s", rejects[0])
+			}
 		}
 		for i := range batch.Rows {
 			row := make([]string, len(t.Columns))

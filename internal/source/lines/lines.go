@@ -1,0 +1,10 @@
+// Package lines is being written.
+package lines
+
+import (
+	"github.com/tieout/tieout/internal/source"
+	"github.com/tieout/tieout/internal/source/fileset"
+)
+
+// New returns the format.
+func New(source.Spec) fileset.Format { return nil }

@@ -1,0 +1,11 @@
+// Package mysql is being written.
+package mysql
+
+import (
+	"errors"
+
+	"github.com/tieout/tieout/internal/source"
+)
+
+// Open returns the source.
+func Open(source.Spec) (source.Source, error) { return nil, errors.ErrUnsupported }

@@ -1,0 +1,10 @@
+// Package xlsx is being written.
+package xlsx
+
+import (
+	"github.com/tieout/tieout/internal/source"
+	"github.com/tieout/tieout/internal/source/fileset"
+)
+
+// New returns the format.
+func New(source.Spec) fileset.Format { return nil }

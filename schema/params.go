@@ -1,0 +1,73 @@
+package schema
+
+import (
+	"fmt"
+	"maps"
+	"regexp"
+	"strings"
+	"time"
+)
+
+// Placeholder matches a {{name}}, and captures the name.
+var Placeholder = regexp.MustCompile(`\{\{ *([A-Za-z_]\w*) *\}\}`)
+
+var (
+	paramName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+	// plainValue can neither leave the segment of a path that it is put in, nor widen a glob.
+	plainValue   = regexp.MustCompile(`^[\pL\pN_+-][\pL\pM\pN_+=:,. -]*$`)
+	relativeDays = map[string]int{"today": 0, "yesterday": -1}
+)
+
+// IsRelative reports whether a parameter's value depends on the day that its run starts.
+func IsRelative(value string) bool {
+	_, relative := relativeDays[value]
+	return relative
+}
+
+// Freeze returns the job's parameters with today and yesterday as the dates that they were at a time, in the job's zone.
+func (j *Job) Freeze(at time.Time) map[string]string {
+	if zone, err := time.LoadLocation(j.Timezone); err == nil {
+		at = at.In(zone)
+	}
+	params := maps.Clone(j.Params)
+	for name, value := range params {
+		if days, relative := relativeDays[value]; relative {
+			params[name] = time.Date(at.Year(), at.Month(), at.Day()+days, 0, 0, 0, 0, time.UTC).Format(time.DateOnly)
+		}
+	}
+	return params
+}
+
+// Param returns a parameter's value, or an error that says how to give it one.
+func Param(params map[string]string, name string) (string, error) {
+	value, ok := params[name]
+	if !ok {
+		return "", fmt.Errorf("{{%s}} has no value; give it one in params, or with --param %[1]s=…", name)
+	}
+	return value, nil
+}
+
+// Fill puts parameters into a location. A value stays within the name that it is part of.
+func Fill(location string, params map[string]string) (filled string, err error) {
+	filled = Placeholder.ReplaceAllStringFunc(location, func(placeholder string) string {
+		name := Placeholder.FindStringSubmatch(placeholder)[1]
+		value, missing := Param(params, name)
+		path, _, _ := strings.Cut(location, "#")
+		switch {
+		case missing != nil:
+			err = missing
+		case IsHTTP(location) && strings.Trim(value, ".") != "" && strings.Contains(path, placeholder):
+			return EscapePassword(value)
+		case !plainValue.MatchString(value):
+			err = fmt.Errorf("the parameter %s is part of a location, so it must start with a letter or digit, "+
+				"and hold only those, spaces and _ - + = : , .", name)
+		}
+		return value
+	})
+	return filled, err
+}
+
+// IsHTTP reports whether a location is an http:// or https:// URL.
+func IsHTTP(location string) bool {
+	return strings.HasPrefix(location, "http://") || strings.HasPrefix(location, "https://")
+}
