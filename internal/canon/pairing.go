@@ -122,8 +122,8 @@ func (p *Pairing) AppendRow(dst []byte, columns []int, side int, b *table.Batch,
 	return dst
 }
 
-// fold drops what a name's spelling may vary in.
-func fold(name string) string {
+// Fold drops what a name's spelling may vary in.
+func Fold(name string) string {
 	return strings.Map(func(r rune) rune {
 		if unicode.IsSpace(r) || r == '_' || r == '-' {
 			return -1
@@ -147,7 +147,7 @@ func matchNames(sides [2]Side) (*slots, error) {
 	for side := range sides {
 		for i, column := range sides[side].Columns {
 			if _, matched := exact[1-side][column.Name]; !matched {
-				loose[side][fold(column.Name)] = append(loose[side][fold(column.Name)], i)
+				loose[side][Fold(column.Name)] = append(loose[side][Fold(column.Name)], i)
 			}
 		}
 	}
@@ -155,7 +155,7 @@ func matchNames(sides [2]Side) (*slots, error) {
 	for side := range sides {
 		for i, column := range sides[side].Columns {
 			partner, matched := exact[1-side][column.Name]
-			if like := loose[1-side][fold(column.Name)]; !matched && len(like) > 1 {
+			if like := loose[1-side][Fold(column.Name)]; !matched && len(like) > 1 {
 				others := sides[1-side].Columns
 				return nil, fault.Inputf("%s: column %q could be %q or %q on the %s; rename one", schema.Sides[side],
 					column.Name, others[like[0]].Name, others[like[1]].Name, schema.Sides[1-side])
@@ -189,7 +189,7 @@ func (s *slots) list(side int) string {
 
 // find returns the column that a job names, by either side's name for it.
 func (s *slots) find(name, role string) (slot, error) {
-	for _, spell := range []func(string) string{func(s string) string { return s }, fold} {
+	for _, spell := range []func(string) string{func(s string) string { return s }, Fold} {
 		var found []slot
 		for _, one := range s.all {
 			if one[Left] >= 0 && spell(s.name(one, Left)) == spell(name) || one[Right] >= 0 && spell(s.name(one, Right)) == spell(name) {
