@@ -4,6 +4,7 @@ package main
 
 import (
 	"fmt"
+	"os/exec"
 	"strings"
 )
 
@@ -120,13 +121,13 @@ func (c benchCase) beside(leftFormat string, others ...string) benchCase {
 	return c
 }
 
-func cases() []benchCase {
+func diffContests() (all []contest) {
 	ten := func(format string) data { return data{orders, 10 * million, sparse, false, format} }
 	s3 := pair("parquet-s3", 1/1.5, ten("parquet")).beside("parquet", "parquet")
 	s3.onS3 = true
 	small := pair("shuffled-256MiB", 0, data{orders, 10 * million, sparse, true, "parquet"})
 	small.flags = []string{"--memory", "256MiB"}
-	return []benchCase{
+	for _, c := range []benchCase{
 		pair("parquet-100M", 3, data{orders, 100 * million, sparse, false, "parquet"}),
 		pair("parquet", 2, ten("parquet")),
 		pair("text-key", 2, data{textKey, 10 * million, sparse, false, "parquet"}),
@@ -147,5 +148,52 @@ func cases() []benchCase {
 		pair("zstd", 1, ten("zstd")),
 		pair("2000-files", 1, data{orders, 2000 * 4096, sparse, false, "files"}),
 		pair("one-row-group", 1, ten("huge")),
+	} {
+		all = append(all, contest{c.name, c.target, c.prepare})
 	}
+	return all
+}
+
+func (c benchCase) prepare(b *bench) (m match, err error) {
+	c.left.rows, c.right.rows = b.rows(c.left.rows), b.rows(c.right.rows)
+	if c.left.format != "postgres" {
+		b.close() // an idle server still takes memory and time
+	}
+	var locations, scans [2]string
+	for i, d := range []data{c.left, c.right} {
+		if locations[i], err = b.file(d); err != nil {
+			return m, err
+		}
+		if scans[i] = scanOf(d, locations[i]); d.format != "postgres" {
+			m.inputs = append(m.inputs, locations[i])
+		} else if locations[i], err = b.table(d, locations[i]); err != nil {
+			return m, err
+		}
+	}
+	if c.onS3 {
+		if locations, err = b.upload(locations); err != nil {
+			return m, err
+		}
+	}
+	key := c.left.shape.key
+	m.arguments = append([]string{locations[0], locations[1], "--key", strings.Join(key, ",")}, c.flags...)
+	if m.peers, m.check, err = b.duckDiff(scans, key); err != nil || c.yardstick == duckDB {
+		return m, err
+	}
+	if _, err := m.peers[0].run(); err != nil { // for the check
+		return m, err
+	}
+	if m.peers = nil; c.yardstick == twoCopies {
+		m.peers = []program{{name: "two COPYs", commands: func() []*exec.Cmd { return []*exec.Cmd{b.copyOut(c.left), b.copyOut(c.right)} }}}
+	}
+	for _, other := range c.others {
+		if r := b.ours[other]; r.time > m.floor.time {
+			m.floor = result{"tieout, " + other, r.time, r.peak}
+		}
+	}
+	return m, nil
+}
+
+func (b *bench) copyOut(d data) *exec.Cmd {
+	return exec.Command("psql", b.postgres, "-qXc", "copy "+d.name()+" to stdout (format binary)")
 }

@@ -43,36 +43,29 @@ func (w *workshop) file(d data) (string, error) {
 	if d.format == "csv" || d.format == "postgres" {
 		path, options = filepath.Join(w.dir, d.name()+".csv"), "format csv"
 	}
-	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) {
-		return path, err
-	}
-	fmt.Fprintln(os.Stderr, "making", path)
-	if err := os.RemoveAll(path + ".part"); err != nil {
-		return "", err
-	}
 	// One thread keeps a directory's files in order, and a row group whole.
 	threads := ""
 	if d.format == "files" || d.format == "huge" {
 		threads = "set threads = 1;"
 	}
-	if _, err := output(w.duckDB(fmt.Sprintf("%s copy (%s) to %s (%s)", threads, d.query(), literal(path+".part"), options))); err != nil {
-		return "", err
-	}
-	return path, os.Rename(path+".part", path)
+	return path, once(path, func(to string) error {
+		_, err := output(w.duckDB(fmt.Sprintf("%s copy (%s) to %s (%s)", threads, d.query(), literal(to), options)))
+		return err
+	})
 }
 
-// warm reads a side's files, so that every program finds them in the page cache.
-func (w *workshop) warm(d data) error {
-	path, err := w.file(d)
-	if err != nil || d.format == "postgres" {
+// once makes a file or a directory, whole, unless an earlier run did.
+func once(path string, create func(to string) error) error {
+	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	return filepath.WalkDir(path, func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() {
-			return err
-		}
-		return copyFile(io.Discard, path)
-	})
+	fmt.Fprintln(os.Stderr, "making", path)
+	if err := os.RemoveAll(path + ".part"); err != nil {
+		return err
+	} else if err := create(path + ".part"); err != nil {
+		return err
+	}
+	return os.Rename(path+".part", path)
 }
 
 func copyFile(to io.Writer, path string) error {

@@ -4,7 +4,10 @@ package main
 
 import (
 	"fmt"
+	"os/exec"
 	"strings"
+
+	"github.com/tieout/tieout/schema"
 )
 
 func scanOf(d data, path string) string {
@@ -43,6 +46,16 @@ func duckQueries(left, right string, key, columns []string, out string) [2]strin
 		fmt.Sprintf("create temp table differing as select %s from %s l full join %s r on %s where l.h is distinct from r.h; %s",
 			join(key, "coalesce(l.@, r.@) as @", ", "), hashed(left), hashed(right), on, fullJoin(fetched(left), fetched(right))),
 	}
+}
+
+// duckDiff returns DuckDB's two ways to diff two of its table expressions, and a check that tieout agrees with it.
+func (b *bench) duckDiff(scans [2]string, key []string) (peers []program, check func(schema.Summary) error, err error) {
+	names, err := output(b.duckDB("select column_name from (describe from " + scans[0] + ")"))
+	for i, query := range duckQueries(scans[0], scans[1], key, strings.Fields(names), b.theirFile()) {
+		name := []string{"DuckDB, full join", "DuckDB, hashes"}[i]
+		peers = append(peers, program{name: name, commands: func() []*exec.Cmd { return []*exec.Cmd{b.duckDB(query)} }})
+	}
+	return peers, func(schema.Summary) error { return b.checkSame(b.ourFile(), b.theirFile(), key) }, err
 }
 
 // checkSame fails unless two files of differences name the same changes to the same keys, and some.
