@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"path"
 	"slices"
 	"strings"
 	"testing"
@@ -214,5 +215,41 @@ func TestCorpus(t *testing.T) {
 			}
 		}
 		filetest.Same(t, got.Rows, want)
+	}
+}
+
+// Rejects are asked for as soon as they come in one shard, and only after every file has been closed in another.
+func TestRejectsArePlaced(t *testing.T) {
+	const groups, linesEach = 100, 51
+	lines := "a,b\n" + strings.Repeat(strings.Repeat("1,\""+strings.Repeat("x", 2000)+"\n\"\n", 25)+"bad\n", groups)
+	s := filetest.Source(filetest.Write(t, map[string]string{"0.csv": lines, "1.csv.gz": compress(t, ".gz", lines)}), Format{})
+	layout, err := s.Describe(t.Context())
+	filetest.Must(t, err)
+	cut, err := s.Near(t.Context(), layout, source.Position{Offset: int64(len(lines)) * 9 / 10})
+	filetest.Must(t, err)
+	var places []string
+	for _, split := range []source.Split{{From: cut, To: layout.End()}, {To: cut}} {
+		reader, err := s.Read(t.Context(), layout, source.Read{Split: split})
+		filetest.Must(t, err)
+		var waiting []func() ([]source.Reject, error)
+		for err == nil {
+			var batch *source.Batch
+			if batch, err = reader.Next(); err == nil && batch.Rejects != nil {
+				waiting = append(waiting, batch.Rejects)
+			}
+			for ; len(waiting) > 0 && (err != nil || split.To == cut); waiting = waiting[1:] {
+				rejects, err := waiting[0]()
+				filetest.Must(t, err)
+				for _, reject := range rejects {
+					places = append(places, path.Base(reject.Place)+" "+reject.Text)
+				}
+			}
+		}
+		filetest.Must(t, reader.Close())
+	}
+	for i := range 2 * groups {
+		if want := fmt.Sprint([]string{"0.csv", "1.csv.gz"}[i%2], " line ", 1+(i/2+1)*linesEach, " bad"); !slices.Contains(places, want) {
+			t.Fatalf("%q is not among the %d rejects", want, len(places))
+		}
 	}
 }

@@ -9,12 +9,11 @@ import (
 	"strings"
 
 	"github.com/tieout/tieout/internal/fault"
-	"github.com/tieout/tieout/internal/source/fileset"
+	"github.com/tieout/tieout/internal/source/text"
 )
 
 const (
-	byteOrderMark = "\xef\xbb\xbf"
-	delimiters    = ",;\t|"
+	delimiters = ",;\t|"
 	// maxRecords is how many rows are looked at to find the header, and maxTitles how many may come before it.
 	maxRecords, maxTitles = 200, 20
 )
@@ -61,20 +60,18 @@ func parseRecords(data []byte, delimiter, newline byte) []record {
 
 // findHeader settles a file's delimiter, line end and header from the start of its text. It returns nil if it needs
 // more of it. An empty file has a header of no names.
-func (f Format) findHeader(file fileset.File, d *dialect, data []byte, ended bool) (*header, error) {
-	d.Newline = '\n'
-	if newlineIsCR(data, ended) {
-		d.Newline = '\r'
-	}
+func (f Format) findHeader(file text.File, d *dialect, data []byte, ended bool) (*header, error) {
+	d.CR = newlineIsCR(data, ended)
+	file.Coding = d.Coding
 	size := len(data)
 	if ended {
-		data = append(data, d.Newline)
+		data = append(data, d.Newline())
 	}
-	rest, candidates := bytes.TrimPrefix(data, []byte(byteOrderMark)), delimiters
+	rest, candidates := bytes.TrimPrefix(data, []byte(text.Mark)), delimiters
 	if strings.Contains(path.Base(file.Name), ".tsv") {
 		candidates = "\t,;|"
 	}
-	line, after, _ := bytes.Cut(rest, []byte{d.Newline})
+	line, after, _ := bytes.Cut(rest, []byte{d.Newline()})
 	named, declared := bytes.CutPrefix(bytes.Trim(line, "\r\""), []byte("sep="))
 	if declared = declared && len(named) == 1; declared {
 		candidates = string(named)
@@ -83,7 +80,7 @@ func (f Format) findHeader(file fileset.File, d *dialect, data []byte, ended boo
 		rest = after
 	}
 	for range f.Options.HeaderRow - 1 {
-		if _, rest, _ = bytes.Cut(rest, []byte{d.Newline}); len(rest) == 0 && ended {
+		if _, rest, _ = bytes.Cut(rest, []byte{d.Newline()}); len(rest) == 0 && ended {
 			return nil, fault.Inputf("%s has no line %d; correct header_row", file.Name, f.Options.HeaderRow)
 		}
 	}
@@ -108,8 +105,10 @@ func (f Format) findHeader(file fileset.File, d *dialect, data []byte, ended boo
 	}
 	first := records[0]
 	d.Start = int64(min(size, len(data)-len(rest)+first.end))
-	if at := invalidAt(data[:d.Start], d); at >= 0 || slices.ContainsFunc(first.cells, func(cell string) bool { return strings.Contains(cell, "\x00") }) {
-		return nil, errEncoding(file, d, int64(max(at, 0)))
+	if err := file.Check(data[:d.Start], 0); err != nil {
+		return nil, err
+	} else if slices.ContainsFunc(first.cells, func(cell string) bool { return strings.Contains(cell, "\x00") }) {
+		return nil, file.ErrEncoding(0)
 	} else if first.malformed {
 		return nil, fault.Inputf("%s has text after a closing quote in its header; fix it, or name the delimiter with the delimiter option", file.Name)
 	}
@@ -141,7 +140,7 @@ func newlineIsCR(data []byte, ended bool) bool {
 func (f Format) chooseDelimiter(d *dialect, data []byte, candidates string) (best []record) {
 	bestScore := []int{-1}
 	for _, delimiter := range []byte(candidates) {
-		records := parseRecords(data, delimiter, d.Newline)
+		records := parseRecords(data, delimiter, d.Newline())
 		score := []int{0, 0, 0}
 		if len(records) > 0 {
 			at := headerAt(records, delimiter, f.Options.HeaderRow == 0)

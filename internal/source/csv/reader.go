@@ -5,21 +5,20 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"unicode/utf8"
 
-	"github.com/tieout/tieout/internal/fault"
 	"github.com/tieout/tieout/internal/pool"
 	"github.com/tieout/tieout/internal/source"
 	"github.com/tieout/tieout/internal/source/fileset"
+	"github.com/tieout/tieout/internal/source/text"
 	"github.com/tieout/tieout/internal/table"
 )
 
 // reader streams the rows that start in a range of a file. Its vectors point into its buffer.
 type reader struct {
-	file    fileset.File
+	file    text.File
 	dialect *dialect
 	null    *string
-	text    *text
+	text    *text.Reader
 	columns []int
 	// places holds each field's place in the batch, or -1.
 	places []int
@@ -36,10 +35,9 @@ type reader struct {
 	index index
 	row   int
 	// firsts holds the index in starts of each good row's first field.
-	firsts  []uint32
-	nulls   [][]bool
-	batch   source.Batch
-	rejects []reject
+	firsts []uint32
+	nulls  [][]bool
+	batch  source.Batch
 }
 
 // Read implements fileset.Format.
@@ -49,7 +47,7 @@ func (f Format) Read(file fileset.File, info fileset.Info, within fileset.Range)
 		return nil, err
 	}
 	r := &reader{
-		file: file, dialect: d, null: f.Options.Null, columns: within.Columns, places: slices.Repeat([]int{-1}, d.Fields),
+		file: text.File{File: file, Coding: d.Coding}, dialect: d, null: f.Options.Null, columns: within.Columns, places: slices.Repeat([]int{-1}, d.Fields),
 		offset: max(within.From, d.Start), to: within.To, window: min(max(128<<10, d.Columns<<12), 2<<20),
 		nulls: make([][]bool, len(within.Columns)),
 	}
@@ -57,7 +55,7 @@ func (f Format) Read(file fileset.File, info fileset.Info, within fileset.Range)
 		r.places[column] = place
 	}
 	r.batch.Columns = make([]table.Vector, len(within.Columns))
-	r.text, err = openText(file, d, r.offset, min(within.To, file.Size))
+	r.text, err = r.file.Open(r.offset, within.To)
 	return r, err
 }
 
@@ -67,7 +65,7 @@ func (r *reader) Offset() int64 { return r.offset }
 // Close implements fileset.Reader.
 func (r *reader) Close() {
 	if r.text != nil {
-		r.text.close()
+		r.text.Close()
 	}
 	pool.Put(r.buffer)
 }
@@ -88,8 +86,8 @@ func (r *reader) Next() (*source.Batch, error) {
 	}
 	end := int(x.starts[x.rows[until]])
 	if x.high {
-		if at := invalidAt(r.buffer[r.used:end], r.dialect); at >= 0 {
-			return nil, errEncoding(r.file, r.dialect, r.offset+int64(at))
+		if err := r.file.Check(r.buffer[r.used:end], r.offset); err != nil {
+			return nil, err
 		}
 	}
 	r.sortRows(until)
@@ -108,23 +106,23 @@ func (r *reader) fill() error {
 	for size := r.window; ; size *= 4 {
 		if had := len(r.buffer); !r.ended && had < size {
 			r.buffer = pool.Resize(r.buffer, size+2*blockSize)
-			n, ended, err := r.text.fill(r.buffer[had:size])
+			n, ended, err := r.text.Fill(r.buffer[had:size])
 			if r.buffer, r.ended = r.buffer[:had+n], ended; err != nil {
 				return err
-			} else if ended && len(r.buffer) > 0 && r.buffer[len(r.buffer)-1] != r.dialect.Newline {
-				r.buffer, r.added = append(r.buffer, r.dialect.Newline), 1
+			} else if ended && len(r.buffer) > 0 && r.buffer[len(r.buffer)-1] != r.dialect.Newline() {
+				r.buffer, r.added = append(r.buffer, r.dialect.Newline()), 1
 			}
 		}
-		r.index.build(r.buffer, r.dialect.Delimiter, r.dialect.Newline)
+		r.index.build(r.buffer, r.dialect.Delimiter, r.dialect.Newline())
 		switch {
 		case len(r.index.rows) > 1:
 			return nil
 		case len(r.buffer) == 0:
 			return io.EOF
 		case r.ended:
-			return errAt(r.file, r.dialect, r.offset, "opens a quote that is never closed; fix it, or check that the file is whole")
+			return r.file.ErrAt(r.offset, "opens a quote that is never closed; fix it, or check that the file is whole")
 		case len(r.buffer) >= maxRow:
-			return errAt(r.file, r.dialect, r.offset, fmt.Sprintf("starts a row of more than %d MiB; look for a quote that is never closed", maxRow>>20))
+			return r.file.ErrAt(r.offset, fmt.Sprintf("starts a row of more than %d MiB; look for a quote that is never closed", maxRow>>20))
 		}
 	}
 }
@@ -160,7 +158,7 @@ func (r *reader) empty(from, to uint32) bool {
 // sortRows tells the good rows from the blank and the malformed.
 func (r *reader) sortRows(until int) {
 	x, d := &r.index, r.dialect
-	r.batch.Blank, r.batch.Rejected, r.batch.Rejects, r.rejects = 0, 0, nil, nil
+	r.batch.Blank, r.batch.Rejected, r.batch.Rejects = 0, 0, nil
 	r.firsts = r.firsts[:0]
 	trailing, columns := r.unused(x.trailing), uint32(d.Columns)
 	for row := r.row; row < until; row++ {
@@ -192,25 +190,7 @@ func (r *reader) sortRows(until int) {
 }
 
 func (r *reader) reject(start, end uint32, why string) {
-	text := string(bytes.TrimRight(r.buffer[start:end], "\r\n"))
-	r.rejects = append(r.rejects, reject{r.offset + int64(int(start)-r.used), source.Reject{Reason: why, Text: text}})
-	rejects := r.rejects
-	r.batch.Rejected, r.batch.Rejects = len(rejects), func() (all []source.Reject, _ error) {
-		for _, one := range rejects {
-			line, err := lineAt(r.file, r.dialect, one.offset)
-			if err != nil {
-				return nil, err
-			}
-			one.Place = fmt.Sprintf("%s line %d", r.file.Name, line)
-			all = append(all, one.Reject)
-		}
-		return all, nil
-	}
-}
-
-type reject struct {
-	offset int64
-	source.Reject
+	r.text.Reject(&r.batch, r.offset+int64(int(start)-r.used), why, bytes.TrimRight(r.buffer[start:end], "\r\n"))
 }
 
 // cutColumn points a vector at one field of each good row.
@@ -269,36 +249,4 @@ func (r *reader) undouble() {
 		}
 		v.Words[row] -= uint64(len(cell) - n)
 	}
-}
-
-// invalidAt returns the offset of the first bytes that are not text, or -1. A decoder has turned them into U+FFFD.
-func invalidAt(data []byte, d *dialect) int {
-	if d.Encoding != "" {
-		return bytes.IndexRune(data, utf8.RuneError)
-	} else if utf8.Valid(data) {
-		return -1
-	}
-	for at := 0; ; {
-		r, size := utf8.DecodeRune(data[at:])
-		if r == utf8.RuneError && size == 1 {
-			return at
-		}
-		at += size
-	}
-}
-
-func errEncoding(file fileset.File, d *dialect, offset int64) error {
-	name := d.Encoding
-	if name == "" {
-		name = "UTF-8"
-	}
-	return errAt(file, d, offset, "is not "+name+" text; name the file's character set with the encoding option, such as windows-1252")
-}
-
-func errAt(file fileset.File, d *dialect, offset int64, what string) error {
-	line, err := lineAt(file, d, offset)
-	if err != nil {
-		return err
-	}
-	return fault.Inputf("%s line %d %s", file.Name, line, what)
 }

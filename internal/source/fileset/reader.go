@@ -95,7 +95,10 @@ func (r *reader) start(o *opened, part int) {
 			within.Columns = append(within.Columns, own)
 		}
 	}
-	if o.handle, o.err = files.Open(r.ctx, r.source.Location, entry.File); o.err == nil {
+	open := func() (files.Handle, error) { return files.Open(r.ctx, r.source.Location, entry.File) }
+	handle, err := open()
+	if o.err = err; err == nil {
+		o.handle = &lasting{Handle: handle, reopen: open}
 		o.reader, o.err = r.source.Formats[entry.Format].Read(File{entry.File, o.handle}, entry.Info, within)
 	}
 }
