@@ -14,6 +14,7 @@ import (
 	"github.com/tieout/tieout/internal/canon"
 	"github.com/tieout/tieout/internal/fault"
 	"github.com/tieout/tieout/internal/source"
+	"github.com/tieout/tieout/internal/table"
 )
 
 const (
@@ -29,17 +30,19 @@ func (w *work) cancel(index int) (done Done, err error) {
 		if err != nil {
 			return done, err
 		}
-		done = Done{Rows: h.rows(), Resumed: done.Resumed || first && len(h.live) > 0}
+		done = Done{Rows: h.rows(), Resumed: done.Resumed || first && len(h.live) > 0, Advanced: done.Advanced}
 		if h.done() {
 			return done, nil
 		}
+		before := len(h.live)
 		s := &shard{work: w, history: h, residue: w.residue(), marker: w.marker(), shuffled: w.plan.Shuffled, done: h.rows()}
 		err = s.run(lost)
+		done.Advanced = done.Advanced || len(h.live) > before
 		switch {
 		case errors.Is(err, source.ErrSnapshotLost) && w.held(s.failed):
 			lost[s.failed] = s.sides[s.failed].Snapshot
 		case !errors.Is(err, fs.ErrExist):
-			done.Rows = h.rows()
+			done.Rows, done.Unfinished = h.rows(), !h.done()
 			return done, err
 		}
 	}
@@ -68,6 +71,7 @@ type shard struct {
 type side struct {
 	*scan
 	segment
+	types []table.Type
 	// at is the next row of the batch.
 	at    int
 	ended bool
@@ -92,12 +96,12 @@ func (s *shard) run(lost [2]string) (err error) {
 	}
 	left, right := &s.sides[canon.Left], &s.sides[canon.Right]
 	for since := time.Now(); ; {
-		due := time.Since(since) >= cmp.Or(s.interval, checkpointInterval) || max(left.Rows, right.Rows) > int64(rowBits/2)
+		due := s.leaving() || time.Since(since) >= cmp.Or(s.interval, checkpointInterval) || max(left.Rows, right.Rows) > int64(rowBits/2)
 		if err := s.refill(due); err != nil {
 			return s.giveUp(err)
 		}
 		if left.left() == 0 && right.left() == 0 {
-			if err := s.checkpoint(); err != nil || s.history.done() {
+			if err := s.checkpoint(); err != nil || s.history.done() || s.leaving() {
 				return err
 			}
 			since = time.Now()
@@ -112,6 +116,15 @@ func (s *shard) run(lost [2]string) (err error) {
 	}
 }
 
+func (r *Run) leaving() bool {
+	select {
+	case <-r.Leave:
+		return true
+	default:
+		return false
+	}
+}
+
 func (s *shard) start(ctx context.Context, stop context.CancelFunc, i int, lost string) (err error) {
 	side, layout := &s.sides[i], s.plan.Layouts[i]
 	var held snapshot
@@ -123,6 +136,7 @@ func (s *shard) start(ctx context.Context, stop context.CancelFunc, i int, lost 
 		held.name = rand.Text()
 	}
 	from := s.history.cursor(i)
+	side.types = s.pairing.Types(i)
 	side.segment = segment{Split: source.Split{From: from}, Snapshot: held.name}
 	for _, c := range s.history.live {
 		side.rejected += c.Sides[i].Rejected
@@ -133,7 +147,7 @@ func (s *shard) start(ctx context.Context, stop context.CancelFunc, i int, lost 
 	}
 	side.scan, err = s.scan(ctx, i, source.Split{From: from, To: s.plan.Shards[s.history.shard][i].To}, s.all(), held.exported)
 	if err == nil && len(s.plan.Shards) < runtime.GOMAXPROCS(0) && layout.Rows<<s.magnify >= worthReadingAhead {
-		side.Reader = newReadAhead(side.Reader, s.pairing.Types(i), stop)
+		side.Reader = newReadAhead(side.Reader, side.types, stop)
 	}
 	return err
 }
@@ -191,6 +205,9 @@ func (s *shard) load(i int) error {
 	}
 	if err != nil || side.batch.Rows == 0 {
 		return err
+	}
+	if s.Read != nil {
+		s.Read(i, side.types, &side.batch.Batch)
 	}
 	side.rows.HashKeys()
 	if side.proving {

@@ -1,6 +1,7 @@
 package diff
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -63,7 +64,7 @@ func (w *work) follow(side int, seeker source.Seeker, leadCuts []source.Position
 		anchors[i] = anchor{cut: cut, lead: leadLine.Fraction(cut), own: leadLine.Fraction(cut)}
 	}
 	search := func(anchors []anchor, reach float64) bool {
-		_, _ = each(len(anchors), func(i int) (bool, error) {
+		_, _ = eachOf(len(anchors), min(requests, cmp.Or(w.Readers, requests)), func(i int) (bool, error) {
 			if !anchors[i].found {
 				w.findAnchor(side, seeker, &anchors[i], reach)
 			}

@@ -12,6 +12,7 @@ import (
 	"github.com/tieout/tieout/internal/fault"
 	"github.com/tieout/tieout/internal/source"
 	"github.com/tieout/tieout/internal/store"
+	"github.com/tieout/tieout/schema"
 )
 
 const planName = "plan.json"
@@ -94,20 +95,24 @@ func (r *Run) newPlan(ctx context.Context, layouts [2]*source.Layout) (*work, er
 	if err != nil {
 		return nil, err
 	}
-	shards := r.Job.Shards
-	if shards == 0 {
-		shards = w.defaultShards()
-	}
-	if err := w.pairSplits(shards); err != nil {
+	if err := w.pairSplits(w.shardCount()); err != nil {
 		return nil, err
 	}
 	return w, store.CreateJSON(ctx, r.Store, planName, p)
 }
 
-// defaultShards gives each core a few shards, so that all end together, and the same number each.
-func (w *work) defaultShards() int {
-	cores := int64(runtime.GOMAXPROCS(0))
+// shardCount by default gives each core a few shards, so that all end together, and the same number each.
+func (w *work) shardCount() int {
+	cores := int64(max(runtime.GOMAXPROCS(0), w.Cores))
 	rows := max(w.plan.Layouts[canon.Left].Rows, w.plan.Layouts[canon.Right].Rows)
+	switch {
+	case w.Readers == 1: // There is no connection to spare for holding a snapshot.
+		return 1
+	case w.Job.Shards > 0:
+		return w.Job.Shards
+	case w.Job.ShardRows > 0:
+		return int(min(1+max(rows-1, 0)/w.Job.ShardRows, schema.MostShards))
+	}
 	cells := rows * int64(max(len(w.pairing.Columns), 4))
 	shards := max(min(cells/fewestCellsPerShard, shardsPerCore*cores), cells/mostCellsPerShard)
 	for _, layout := range w.plan.Layouts {

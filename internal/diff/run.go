@@ -30,6 +30,7 @@ import (
 	"github.com/tieout/tieout/internal/canon"
 	"github.com/tieout/tieout/internal/source"
 	"github.com/tieout/tieout/internal/store"
+	"github.com/tieout/tieout/internal/table"
 	"github.com/tieout/tieout/schema"
 )
 
@@ -44,6 +45,14 @@ type Run struct {
 	Memory int64
 	// Progress, if set, is told how many of a task's rows, over both sides, are done.
 	Progress func(rows int64)
+	// Read, if set, is shown each batch that a shard reads. It may hold the shard back.
+	Read func(side int, types []table.Type, batch *table.Batch)
+	// Leave, once closed, has a shard stop at its next checkpoint.
+	Leave <-chan struct{}
+	// Cores, if set, is how many tasks all the workers together run at once.
+	Cores int
+	// Readers, if set, is how many times a side may be open at once, its snapshot's holder included.
+	Readers int
 
 	// Cache, if set, spares the calls of one run from each decoding its plan. It must not be shared between runs.
 	Cache *Cache
@@ -92,6 +101,8 @@ type Done struct {
 	Rows int64
 	// Resumed says that the task went on from a checkpoint, or found itself already committed.
 	Resumed bool
+	// Advanced says that a shard made a checkpoint, and Unfinished that it left before its end.
+	Advanced, Unfinished bool
 }
 
 // Stage is a set of tasks that may run at once.
@@ -208,10 +219,12 @@ func commits[T any](w *work, m *manifest, step Step) ([]T, error) {
 const requests = 16
 
 // each calls get for 0 to n-1, several at a time.
-func each[T any](n int, get func(i int) (T, error)) ([]T, error) {
+func each[T any](n int, get func(i int) (T, error)) ([]T, error) { return eachOf(n, requests, get) }
+
+func eachOf[T any](n, atOnce int, get func(i int) (T, error)) ([]T, error) {
 	results := make([]T, n)
 	var group errgroup.Group
-	group.SetLimit(requests)
+	group.SetLimit(atOnce)
 	for i := range n {
 		group.Go(func() (err error) {
 			results[i], err = get(i)
