@@ -4,13 +4,10 @@ package csv
 import (
 	"bytes"
 	"encoding/json"
-	"strconv"
-	"strings"
 
 	"github.com/tieout/tieout/internal/fault"
 	"github.com/tieout/tieout/internal/source/fileset"
 	"github.com/tieout/tieout/internal/source/text"
-	"github.com/tieout/tieout/internal/table"
 	"github.com/tieout/tieout/schema"
 )
 
@@ -54,12 +51,7 @@ func (f Format) Inspect(raw fileset.File) (fileset.Info, error) {
 		}
 	}
 	info := fileset.Info{Extent: file.Size, Whole: d.Whole(), Rows: int64(float64(file.Estimate()) / h.rowSize)}
-	for i, name := range h.names {
-		if strings.TrimSpace(name) == "" {
-			name = "column" + strconv.Itoa(i+1)
-		}
-		info.Columns = append(info.Columns, table.Column{Name: name, Type: table.Type{Kind: table.Untyped, EmptyIsNull: f.Options.Null == nil}})
-	}
+	info.Columns = text.Columns(h.names, f.Options.Null)
 	info.Detail, err = json.Marshal(d)
 	return info, err
 }

@@ -41,20 +41,27 @@ func read(t *testing.T, text string, options schema.Side) (*filetest.Table, erro
 }
 
 func TestConformance(t *testing.T) {
-	for name, extensions := range map[string][]string{"plain": {""}, "gzip": {".gz"}, "zstd": {".zst"}, "several": {"", ".gz", "", ".zst", ""}} {
+	for name, extensions := range map[string][]string{
+		"plain": {""}, "gzip": {".gz"}, "zstd": {".zst"}, "several": {"", ".gz", "", ".zst", ""}, "footers": {"", ".gz"},
+	} {
 		t.Run(name, func(t *testing.T) {
 			sourcetest.Run(t, func(t *testing.T, rows []sourcetest.Row) source.Source {
-				contents := map[string]string{}
+				contents, options := map[string]string{}, schema.Side{}
 				for i, extension := range extensions {
 					records := [][]string{sourcetest.Columns}
 					for _, row := range rows[len(rows)*i/len(extensions) : len(rows)*(i+1)/len(extensions)] {
 						records = append(records, row.Text())
 					}
+					if strings.HasSuffix(name, "footers") {
+						// The footer is long enough for splits to start inside it.
+						options.SkipFooter = 3
+						records = append(records, []string{"total"}, []string{"1", strings.Repeat("2,3,4\n", 5*len(rows)), "5"}, []string{"6", "7", "8"})
+					}
 					var text strings.Builder
 					filetest.Must(t, stdcsv.NewWriter(&text).WriteAll(records))
 					contents[fmt.Sprint(i, ".csv", extension)] = compress(t, extension, text.String())
 				}
-				return filetest.Source(filetest.Write(t, contents), Format{})
+				return filetest.Source(filetest.Write(t, contents), Format{options})
 			})
 		})
 	}
@@ -94,7 +101,11 @@ func TestRandomText(t *testing.T) {
 			}
 			text = append(text, strings.Join(written, delimiter)...)
 		}
-		got, err := read(t, string(text)+newline[:len(newline)*random.IntN(2)], schema.Side{})
+		options := schema.Side{SkipFooter: int(seed / 12 * 2)}
+		for range options.SkipFooter {
+			text, want.Blank = append(text, newline+newline+`"the`+newline+`""end"""x`...), want.Blank+1
+		}
+		got, err := read(t, string(text)+newline[:len(newline)*random.IntN(2)], options)
 		filetest.Must(t, err)
 		filetest.Same(t, got.Rows, want.Rows)
 		if got.Blank != want.Blank || got.Rejected != want.Rejected {
@@ -146,6 +157,12 @@ func TestHeaders(t *testing.T) {
 		{text: "a,b\n\nx,y\nz,w\n", want: "[a b] [[x y] [z w]]"},
 		{text: ",value\nx,p\ny,q\n", want: "[column1 value] [[x p] [y q]]"},
 		{text: ",,value\nx,p,r\ny,q,s\n", want: "[column1 column2 value] [[x p r] [y q s]]"},
+		{text: "id,\nx,p\ny,q\n", want: "[id column2] [[x p] [y q]]"},
+		{text: "Report,\nid,name\n1,p\n", want: "[id name] [[1 p]]"},
+		{text: "Sales for May,\nid,name\nx,p\n", want: "[id name] [[x p]]"},
+		{text: "a;b\n1;2\nend, of, it\nall, of, it\nyes, of, it\n", want: "[a b] [[1 2]]", options: schema.Side{SkipFooter: 3}},
+		{text: "a,b,\n1,2,\n,,total\n,,\n", want: "[a b] [[1 2]]", options: schema.Side{SkipFooter: 1}},
+		{text: "a,b\ntotal,0", want: "[a b] []", options: schema.Side{SkipFooter: 2}},
 		{text: "tags\nred\n\na;b\n", want: "[tags] [[red] [a;b]]"},
 		{text: "tags\na|b\nc|d\ne\n", want: "[tags] [[a|b] [c|d] [e]]"},
 		{text: "tags\nred\nblue\na;b\nc;d\n", want: "[tags] [[red] [blue] [a;b] [c;d]]"},

@@ -3,59 +3,42 @@ package csv
 import (
 	"bytes"
 	"path"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/tieout/tieout/internal/fault"
 	"github.com/tieout/tieout/internal/source/text"
 )
 
-const (
-	delimiters = ",;\t|"
-	// maxRecords is how many rows are looked at to find the header, and maxTitles how many may come before it.
-	maxRecords, maxTitles = 200, 20
-)
+const delimiters = ",;\t|"
 
 type header struct {
 	names   []string
 	rowSize float64
 }
 
-// record is a row that is not blank, near the start of a file.
-type record struct {
-	cells []string
-	// used counts the cells up to the last that is not empty, and filled those that are not empty.
-	used, filled int
-	end          int
-	malformed    bool
-	afterBlank   bool
-}
-
-func parseRecords(data []byte, delimiter, newline byte) []record {
+// parseRecords returns the first rows that are not blank, but for any that may be among the footer rows.
+func parseRecords(data []byte, delimiter, newline byte, footer int) []text.Record {
 	var x index
 	x.build(data, delimiter, newline)
-	var records []record
+	var records []text.Record
 	afterBlank := false
-	for row := 0; row+1 < len(x.rows) && len(records) < maxRecords; row++ {
+	for row := 0; row+1 < len(x.rows) && len(records)-footer < text.MaxRecords; row++ {
 		start, end := x.starts[x.rows[row]], x.starts[x.rows[row+1]]
-		r := record{end: int(end), afterBlank: afterBlank}
-		r.malformed = slices.ContainsFunc(x.trailing, func(at uint32) bool { return at >= start && at < end })
+		r := text.Record{End: int(end), AfterBlank: afterBlank}
+		r.Malformed = slices.ContainsFunc(x.trailing, func(at uint32) bool { return at >= start && at < end })
 		for field := x.rows[row]; field < x.rows[row+1]; field++ {
 			cell, quoted := x.field(data, field)
 			if quoted {
 				cell = bytes.ReplaceAll(cell, []byte(`""`), []byte(`"`))
 			}
-			if r.cells = append(r.cells, string(cell)); len(bytes.TrimSpace(cell)) > 0 {
-				r.used, r.filled = len(r.cells), r.filled+1
-			}
+			r.Add(string(cell))
 		}
-		if afterBlank = r.filled == 0; !afterBlank {
+		if afterBlank = r.Filled == 0; !afterBlank {
 			records = append(records, r)
 		}
 	}
-	return records
+	return records[:max(min(1, len(records)), len(records)-footer)]
 }
 
 // findHeader settles a file's delimiter, line end and header from the start of its text. It returns nil if it needs
@@ -104,23 +87,23 @@ func (f Format) findHeader(file text.File, d *dialect, data []byte, ended bool) 
 		return &header{rowSize: float64(size + 1)}, nil
 	}
 	first := records[0]
-	d.Start = int64(min(size, len(data)-len(rest)+first.end))
+	d.Start = int64(min(size, len(data)-len(rest)+first.End))
 	if err := file.Check(data[:d.Start], 0); err != nil {
 		return nil, err
-	} else if slices.ContainsFunc(first.cells, func(cell string) bool { return strings.Contains(cell, "\x00") }) {
+	} else if slices.ContainsFunc(first.Cells, func(cell string) bool { return strings.Contains(cell, "\x00") }) {
 		return nil, file.ErrEncoding(0)
-	} else if first.malformed {
+	} else if first.Malformed {
 		return nil, fault.Inputf("%s has text after a closing quote in its header; fix it, or name the delimiter with the delimiter option", file.Name)
 	}
 	// A column without a name counts only if it has values. Rows may end with a delimiter that the header lacks.
-	d.Columns, d.Fields = first.used, len(first.cells)
+	d.Columns, d.Fields = first.Used, len(first.Cells)
 	for _, r := range records[1:] {
-		d.Columns = max(d.Columns, min(r.used, len(first.cells)))
+		d.Columns = max(d.Columns, min(r.Used, len(first.Cells)))
 	}
-	if len(records) > 1 && !slices.ContainsFunc(records[1:], func(r record) bool { return len(r.cells) <= d.Fields || r.used > d.Fields }) {
-		d.Fields = len(records[1].cells)
+	if len(records) > 1 && !slices.ContainsFunc(records[1:], func(r text.Record) bool { return len(r.Cells) <= d.Fields || r.Used > d.Fields }) {
+		d.Fields = len(records[1].Cells)
 	}
-	return &header{names: first.cells[:d.Columns], rowSize: float64(records[len(records)-1].end-first.end+1) / float64(max(1, len(records)-1))}, nil
+	return &header{names: first.Cells[:d.Columns], rowSize: float64(records[len(records)-1].End-first.End+1) / float64(max(1, len(records)-1))}, nil
 }
 
 // newlineIsCR reports whether the first line end outside quotes is a bare carriage return.
@@ -137,72 +120,19 @@ func newlineIsCR(data []byte, ended bool) bool {
 
 // chooseDelimiter picks the candidate that gives the earliest header, then the widest, and returns the records from
 // that header on. Where none makes a table, the first row is the header.
-func (f Format) chooseDelimiter(d *dialect, data []byte, candidates string) (best []record) {
+func (f Format) chooseDelimiter(d *dialect, data []byte, candidates string) (best []text.Record) {
 	bestScore := []int{-1}
 	for _, delimiter := range []byte(candidates) {
-		records := parseRecords(data, delimiter, d.Newline())
+		records := parseRecords(data, delimiter, d.Newline(), f.Options.SkipFooter)
 		score := []int{0, 0, 0}
 		if len(records) > 0 {
-			at := headerAt(records, delimiter, f.Options.HeaderRow == 0)
+			at := text.HeaderAt(records, delimiter, f.Options.HeaderRow == 0)
 			records = records[max(at, 0):]
-			score = []int{int(bit(at >= 0)) * (1 + maxTitles - at), int(bit(!records[0].malformed)), len(records[0].cells)}
+			score = []int{int(bit(at >= 0)) * (1 + text.MaxTitles - at), int(bit(!records[0].Malformed)), len(records[0].Cells)}
 		}
 		if slices.Compare(score, bestScore) > 0 {
 			best, bestScore, d.Delimiter = records, score, delimiter
 		}
 	}
 	return best
-}
-
-// headerAt returns the first record that heads a table of several columns, or -1. Rows above it are dropped unread,
-// so it passes over only what plainly is a title.
-func headerAt(records []record, delimiter byte, titled bool) int {
-	for at, r := range records[:min(len(records), maxTitles)] {
-		fitting, width := 0, r.used
-		for _, row := range records[at+1:] {
-			if len(row.cells) >= r.used && row.used <= len(r.cells) {
-				fitting, width = fitting+1, max(width, row.used)
-			}
-		}
-		heads := r.filled >= 2 && 2*r.filled > width && 2*fitting >= len(records)-at-1
-		// A short line above a gap is a title, if a header as wide follows.
-		if heads && titled && at+1 < len(records) && records[at+1].afterBlank && r.used < width && namesColumns(records[at+1]) {
-			continue
-		}
-		if heads && (at == 0 || namesColumns(r) && areTitles(records[:at], r, delimiter, fitting, len(records)-at-1)) {
-			return at
-		} else if heads || !titled {
-			break
-		}
-	}
-	return -1
-}
-
-// namesColumns reports whether a record's cells are distinct, and are neither empty nor numbers.
-func namesColumns(r record) bool {
-	for i, cell := range r.cells[:r.used] {
-		if _, err := strconv.ParseFloat(strings.TrimSpace(cell), 64); err == nil || slices.Contains(r.cells[:i], cell) {
-			return false
-		}
-	}
-	return r.filled == r.used && !r.malformed
-}
-
-// titleWords matches what a title often has and a column's name seldom does: three words, a colon or a year.
-var titleWords = regexp.MustCompile(`\S+ \S+ \S|:|[12][0-9]{3}`)
-
-// areTitles tells titles from a header that leaves columns unnamed, and from the header and first values of one column,
-// some of whose later values hold the delimiter. Of the rows below the header, so many are fitting.
-func areTitles(titles []record, header record, delimiter byte, fitting, rows int) bool {
-	padded := true
-	for _, title := range titles {
-		if title.used >= header.used || 2*title.filled > header.filled && !header.afterBlank {
-			return false
-		}
-		padded = padded && len(title.cells) == len(header.cells)
-	}
-	// Bare commas are malformed in a file of one column. The other delimiters are not, and so need more proof.
-	tabular := fitting > 0 && (delimiter == ',' || fitting == rows)
-	lone := len(titles) == 1 && (delimiter == ',' || titleWords.MatchString(titles[0].cells[0]))
-	return padded || tabular && (header.afterBlank || lone || header.filled > 2 && delimiter == ',')
 }

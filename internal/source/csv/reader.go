@@ -34,9 +34,11 @@ type reader struct {
 	// index covers the buffer, and its rows before row have been given out.
 	index index
 	row   int
+	// ready is how many of its rows can be given out: the rest may turn out to be the footer, of so many rows that are
+	// not blank. Once the text has ended all can, and those from row number footer on are dropped.
+	ready, footer, footerRows int
 	// firsts holds the index in starts of each good row's first field.
 	firsts []uint32
-	nulls  [][]bool
 	batch  source.Batch
 }
 
@@ -47,9 +49,8 @@ func (f Format) Read(file fileset.File, info fileset.Info, within fileset.Range)
 		return nil, err
 	}
 	r := &reader{
-		file: text.File{File: file, Coding: d.Coding}, dialect: d, null: f.Options.Null, columns: within.Columns, places: slices.Repeat([]int{-1}, d.Fields),
+		file: text.File{File: file, Coding: d.Coding}, dialect: d, null: f.Options.Null, footerRows: f.Options.SkipFooter, columns: within.Columns, places: slices.Repeat([]int{-1}, d.Fields),
 		offset: max(within.From, d.Start), to: within.To, window: min(max(128<<10, d.Columns<<12), 2<<20),
-		nulls: make([][]bool, len(within.Columns)),
 	}
 	for place, column := range within.Columns {
 		r.places[column] = place
@@ -75,12 +76,12 @@ func (r *reader) Next() (*source.Batch, error) {
 	x := &r.index
 	if r.offset >= r.to {
 		return nil, io.EOF
-	} else if r.row+1 >= len(x.rows) {
+	} else if r.row >= r.ready {
 		if err := r.fill(); err != nil {
 			return nil, err
 		}
 	}
-	until := min(len(x.rows)-1, r.row+table.BatchRows(len(r.columns)))
+	until := min(r.ready, r.row+table.BatchRows(len(r.columns)))
 	for int64(int(x.starts[x.rows[until-1]])-r.used) >= r.to-r.offset {
 		until--
 	}
@@ -114,16 +115,35 @@ func (r *reader) fill() error {
 			}
 		}
 		r.index.build(r.buffer, r.dialect.Delimiter, r.dialect.Newline())
+		r.findFooter()
+		rows := len(r.index.rows) - 1
+		last := r.offset + int64(r.index.starts[r.index.rows[rows]])
 		switch {
-		case len(r.index.rows) > 1:
+		case r.ready > 0:
 			return nil
 		case len(r.buffer) == 0:
 			return io.EOF
 		case r.ended:
-			return r.file.ErrAt(r.offset, "opens a quote that is never closed; fix it, or check that the file is whole")
+			return r.file.ErrAt(last, "opens a quote that is never closed; fix it, or check that the file is whole")
+		case len(r.buffer) >= maxRow && last-r.offset > maxRow/2:
+			return r.file.ErrAt(r.offset, fmt.Sprintf("starts a footer of more than %d MiB; lower skip_footer", maxRow>>21))
 		case len(r.buffer) >= maxRow:
-			return r.file.ErrAt(r.offset, fmt.Sprintf("starts a row of more than %d MiB; look for a quote that is never closed", maxRow>>20))
+			return r.file.ErrAt(last, fmt.Sprintf("starts a row of more than %d MiB; look for a quote that is never closed", maxRow>>20))
 		}
+	}
+}
+
+// findFooter holds back the last rows of the buffer. Whether a row is data depends only on what follows it, so every
+// split agrees, wherever it starts.
+func (r *reader) findFooter() {
+	x := &r.index
+	rows := len(x.rows) - 1
+	r.footer = rows
+	for left := r.footerRows; left > 0 && r.footer > 0; r.footer-- {
+		left -= int(bit(!r.blank(x.rows[r.footer-1], x.rows[r.footer])))
+	}
+	if r.ready = r.footer; r.ended && int(x.starts[x.rows[rows]]) == len(r.buffer) {
+		r.ready = rows
 	}
 }
 
@@ -155,13 +175,22 @@ func (r *reader) empty(from, to uint32) bool {
 	return true
 }
 
+// blank reports whether the row of some fields is no row.
+func (r *reader) blank(first, next uint32) bool {
+	line := r.buffer[r.index.starts[first]:r.index.starts[next]]
+	return r.empty(first, next) || next-first == 1 && r.dialect.Columns != 1 && len(bytes.TrimSpace(line)) == 0
+}
+
 // sortRows tells the good rows from the blank and the malformed.
 func (r *reader) sortRows(until int) {
 	x, d := &r.index, r.dialect
 	r.batch.Blank, r.batch.Rejected, r.batch.Rejects = 0, 0, nil
 	r.firsts = r.firsts[:0]
 	trailing, columns := r.unused(x.trailing), uint32(d.Columns)
-	for row := r.row; row < until; row++ {
+	for row := max(r.row, r.footer); row < until; row++ {
+		r.batch.Blank += int(bit(r.blank(x.rows[row], x.rows[row+1])))
+	}
+	for row := r.row; row < min(until, r.footer); row++ {
 		first, next := x.rows[row], x.rows[row+1]
 		start, end, fields := x.starts[first], x.starts[next], next-first
 		// A blank row takes at most two quotes and a separator for each field, and a carriage return.
@@ -176,7 +205,7 @@ func (r *reader) sortRows(until int) {
 		switch {
 		case malformed:
 			r.reject(start, end, "has text after a closing quote")
-		case r.empty(first, next), fields == 1 && columns != 1 && len(bytes.TrimSpace(r.buffer[start:end])) == 0:
+		case r.blank(first, next):
 			r.batch.Blank++
 		case fields < columns || fields > uint32(d.Fields):
 			r.reject(start, end, fmt.Sprintf("has %d %s, but the header has %d", fields, "fields"[:5+bit(fields != 1)], columns))
@@ -210,13 +239,7 @@ func (r *reader) cutColumn(place int, column uint32) {
 		}
 	}
 	if r.null != nil {
-		v.Nulls = table.Sized(r.nulls[place], len(words))
-		r.nulls[place] = v.Nulls
-		for row := range words {
-			if v.Nulls[row] = string(v.Bytes(row)) == *r.null; v.Nulls[row] {
-				words[row] &^= 0xffffffff
-			}
-		}
+		text.MarkNulls(v, *r.null)
 	}
 	if r.index.quotes {
 		for row, w := range words {

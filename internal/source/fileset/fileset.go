@@ -31,6 +31,9 @@ type Info struct {
 	Columns []table.Column `json:"-"`
 	// Evolves says that the format's writers add columns over time, so that a column that the file lacks is NULL.
 	Evolves bool `json:"-"`
+	// Inferred says that the types come from the values, and that the format can give any column as untyped text
+	// instead. It is asked to where files disagree.
+	Inferred bool `json:"-"`
 	// Rows may be an estimate.
 	Rows int64 `json:"-"`
 	// Grain is as in source.Layout.
@@ -51,7 +54,9 @@ type Range struct {
 	From, To int64
 	// Columns lists indexes of the file's columns.
 	Columns []int
-	Memory  int64
+	// Types holds the type that each of them has in the layout.
+	Types  []table.Type
+	Memory int64
 }
 
 // ToEnd is the offset after every row of any file.
@@ -167,6 +172,7 @@ func (l *listing) unite() ([]table.Column, error) {
 		}
 		return at
 	}
+	l.agreeOnTypes()
 	for _, entry := range l.Files {
 		seen := map[int]bool{}
 		for _, column := range entry.Info.Columns {
@@ -215,6 +221,23 @@ func (l *listing) unite() ([]table.Column, error) {
 		}
 	}
 	return columns, nil
+}
+
+// agreeOnTypes makes an inferred column untyped if any file has it untyped.
+func (l *listing) agreeOnTypes() {
+	untyped := map[string]bool{}
+	for _, entry := range l.Files {
+		for _, column := range entry.Info.Columns {
+			untyped[column.Name] = untyped[column.Name] || column.Type.Kind == table.Untyped
+		}
+	}
+	for _, entry := range l.Files {
+		for i, column := range entry.Info.Columns {
+			if entry.Info.Inferred && untyped[column.Name] {
+				entry.Info.Columns[i].Type.Kind = table.Untyped
+			}
+		}
+	}
 }
 
 // listing decodes a layout's detail, once.

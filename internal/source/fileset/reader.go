@@ -92,7 +92,7 @@ func (r *reader) start(o *opened, part int) {
 	o.constants = make([]table.Vector, len(r.read.Columns))
 	for _, column := range r.read.Columns {
 		if own := r.list.Shapes[entry.Shape][column]; own >= 0 {
-			within.Columns = append(within.Columns, own)
+			within.Columns, within.Types = append(within.Columns, own), append(within.Types, r.layout.Columns[column].Type)
 		}
 	}
 	open := func() (files.Handle, error) { return files.Open(r.ctx, r.source.Location, entry.File) }
