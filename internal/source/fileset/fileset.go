@@ -128,17 +128,20 @@ func (s *Source) Describe(ctx context.Context) (*source.Layout, error) {
 				}
 				return err
 			})
-			return failures[i]
+			return nil
 		})
 	}
-	if group.Wait() != nil {
-		return nil, failures[slices.IndexFunc(failures, func(err error) bool { return err != nil })]
+	_ = group.Wait()
+	leftOut, err := list.sift(s.Only, failures)
+	if err != nil {
+		return nil, err
 	}
 
 	layout := &source.Layout{Pinned: true}
 	if layout.Columns, err = list.unite(); err != nil {
 		return nil, err
 	}
+	list.Files = slices.DeleteFunc(list.Files, func(entry listed) bool { return leftOut[entry.File.Path] })
 	for _, entry := range list.Files {
 		layout.Rows, layout.Grain = layout.Rows+entry.Info.Rows, max(layout.Grain, entry.Info.Grain)
 		layout.Parts = append(layout.Parts, entry.Info.Extent)

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sort"
 	"sync"
 
 	"github.com/parquet-go/parquet-go/format"
@@ -24,6 +25,7 @@ const Magic = "PAR1"
 type Format struct {
 	// Footers, if set, keeps the footers that were last read.
 	Footers *Footers
+	source.Spec
 }
 
 // Footers spares each split of a large file from fetching and decoding the file's footer again.
@@ -84,6 +86,10 @@ type footer struct {
 	starts []int64
 }
 
+func (f *footer) groupOf(row int64) int {
+	return sort.Search(len(f.RowGroups), func(g int) bool { return f.starts[g+1] > row })
+}
+
 func readFooter(file fileset.File) (f *footer, err error) {
 	defer func() { blame(&err, recover(), file, func() string { return "" }) }()
 	guess := int64(8 << 10)
@@ -135,6 +141,9 @@ func readFooter(file fileset.File) (f *footer, err error) {
 
 // Inspect implements fileset.Format.
 func (p Format) Inspect(file fileset.File) (fileset.Info, error) {
+	if err := fileset.CheckOptions(file, p.Side, "a Parquet file"); err != nil {
+		return fileset.Info{}, err
+	}
 	f, err := p.Footers.read(file)
 	if err != nil {
 		return fileset.Info{}, err
@@ -169,4 +178,4 @@ func (f *footer) grain(file fileset.File) (rows int64) {
 func (Format) Near(_ fileset.File, _ fileset.Info, offset int64) (int64, error) { return offset, nil }
 
 // New returns the format.
-func New(source.Spec) Format { return Format{Footers: &Footers{}} }
+func New(spec source.Spec) Format { return Format{&Footers{}, spec} }

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"sort"
 
 	"github.com/parquet-go/parquet-go/format"
 
@@ -50,8 +49,15 @@ func (p Format) Read(file fileset.File, _ fileset.Info, within fileset.Range) (f
 	if err != nil {
 		return nil, err
 	}
+	if filters := p.filters(f); len(filters) > 0 {
+		return &skipper{file: file, footer: f, within: within, filters: filters}, nil
+	}
+	return newReader(file, f, within), nil
+}
+
+func newReader(file fileset.File, f *footer, within fileset.Range) *reader {
 	r := &reader{file: file, footer: f, row: within.From, end: min(within.To, f.starts[len(f.RowGroups)])}
-	r.group = sort.Search(len(f.RowGroups), func(g int) bool { return f.starts[g+1] > r.row })
+	r.group = f.groupOf(r.row)
 	r.batch.Columns = make([]table.Vector, len(within.Columns))
 	for _, index := range within.Columns {
 		n, first := f.columns[index], len(r.leaves)
@@ -69,7 +75,7 @@ func (p Format) Read(file fileset.File, _ fileset.Info, within fileset.Range) (f
 		r.ahead = newAhead(file, within.Memory, len(r.leaves))
 		r.planAhead()
 	}
-	return r, nil
+	return r
 }
 
 func (r *reader) addLeaves(n *node) {
