@@ -5,10 +5,11 @@ package activities
 import (
 	"context"
 	"errors"
-	"sync/atomic"
+	"sync"
 	"time"
 
 	"go.temporal.io/sdk/activity"
+	"golang.org/x/time/rate"
 
 	"github.com/tieout/tieout/internal/connections"
 	"github.com/tieout/tieout/internal/diff"
@@ -16,8 +17,7 @@ import (
 	"github.com/tieout/tieout/internal/memory"
 	"github.com/tieout/tieout/internal/report"
 	"github.com/tieout/tieout/internal/runs"
-	"github.com/tieout/tieout/internal/sides"
-	"github.com/tieout/tieout/internal/source"
+	"github.com/tieout/tieout/internal/webhook"
 	"github.com/tieout/tieout/schema"
 )
 
@@ -25,10 +25,6 @@ import (
 type (
 	// Step names a kind of task.
 	Step = diff.Step
-	// Task is the work of one Do.
-	Task = diff.Task
-	// Done reports on a finished task.
-	Done = diff.Done
 	// Stage is a set of tasks that may run at once.
 	Stage = diff.Stage
 )
@@ -44,10 +40,22 @@ type Run struct {
 	Token string
 }
 
+// Moment is the time that a run's today is taken from, and the zone to take it in, if not the job's.
+type Moment struct {
+	At   time.Time
+	Zone string
+}
+
 // Planned is the result of Plan.
 type Planned struct {
 	diff.Outline
 	Token string
+	// Params are the job's, with today and yesterday as dates.
+	Params map[string]string
+	// Most is how many shards the connections allow at once, if they set a limit. Capacity is as in Done.
+	Most, Capacity int
+	// Patient says that the run is on a cluster.
+	Patient bool
 }
 
 // Activities are the steps of a run, as one process does them. Every exported method is an activity.
@@ -56,57 +64,91 @@ type Activities struct {
 	access *connections.Access
 	memory int64
 	slots  chan struct{}
-	// shared is the last token that was found in the store.
-	shared atomic.Pointer[string]
-	// last is the run that was last worked on.
-	last atomic.Pointer[opened]
-}
+	fleet  fleet
 
-// opened is what the tasks of one run share, so that what they decode of its plan is decoded once.
-type opened struct {
-	token   string
-	sources [2]source.Source
-	cache   diff.Cache
+	mutex sync.Mutex
+	// open holds, by token, the runs that are being worked on, and the last that was.
+	open map[string]*opened
 }
 
 // New returns the activities of a process that has the given store, access and bytes of memory.
 func New(store *runs.Runs, access *connections.Access, bytes int64) *Activities {
-	return &Activities{runs: store, access: access, memory: bytes, slots: make(chan struct{}, memory.Slots(bytes))}
+	return &Activities{
+		runs: store, access: access, memory: bytes, slots: make(chan struct{}, memory.Slots(bytes)), open: map[string]*opened{},
+		fleet: fleet{asking: rate.Sometimes{Interval: 3 * time.Second}},
+	}
 }
 
-// Slots returns how many activities, other than Hold, work at once. Any more wait their turn.
+// Slots returns how many activities, other than those that only wait, work at once.
 func Slots(a *Activities) int { return cap(a.slots) }
+
+// alone reports whether this is a one-shot run's own process.
+func (a *Activities) alone() bool { return a.access.Dir != "" }
 
 // slowPlan is how long a failed attempt at Plan may have taken and still be repeated. Without it, each attempt would
 // wait in full for a server that never answers.
 const slowPlan = 8 * time.Second
 
 // Plan checks the job, records the run or takes it up again, and plans it.
-func (a *Activities) Plan(ctx context.Context, run Run) (Planned, error) {
-	return attend(ctx, a, &run, endsRun, func(func(int64)) (planned Planned, err error) {
-		if err := run.Job.Validate(); err != nil {
-			return planned, fault.Inputf("%w", err)
+func (a *Activities) Plan(ctx context.Context, run Run, moment Moment) (Planned, error) {
+	return attend(ctx, a, &run, endsRun, func(ctx context.Context, _ *attendance) (planned Planned, err error) {
+		if err := a.begin(ctx, &run, moment); err != nil {
+			return planned, err
 		}
-		engine, err := a.open(run)
+		engine, _, err := a.engine(run)
 		if err != nil {
 			return planned, err
 		}
-		if err := report.CheckOut(a.access, run.Job); err != nil {
-			return planned, err
+		defer a.release(run)
+		planned = Planned{Token: run.Token, Params: run.Job.Params, Capacity: a.capacity(ctx), Patient: !a.alone()}
+		if !a.alone() {
+			engine.Cores = planned.Capacity
 		}
-		record := runs.Record{Job: run.Job, Dir: a.access.Dir, Piped: a.access.Spooled()}
-		record.Inputs = [2]string{a.access.Identity(run.Job, 0), a.access.Identity(run.Job, 1)}
-		if planned.Token, err = a.runs.Begin(ctx, run.ID, record); err != nil {
-			return planned, err
-		}
-		run.Token = planned.Token
-		a.shared.Store(&run.Token)
 		began := time.Now()
 		if planned.Outline, err = engine.Plan(ctx); fault.IsTransient(err) && time.Since(began) > slowPlan {
 			err = errors.New(err.Error())
 		}
+		if planned.Most = engine.Readers; len(planned.Hold) > 0 && planned.Most > 1 {
+			planned.Most--
+		}
 		return planned, err
 	})
+}
+
+// begin freezes a run's parameters and gives it its token.
+func (a *Activities) begin(ctx context.Context, run *Run, moment Moment) (err error) {
+	if err := run.Job.Validate(); err != nil {
+		return fault.Inputf("%w", err)
+	}
+	record := runs.Record{Dir: a.access.Dir, Piped: a.access.Spooled()}
+	if record.Today, err = a.runs.Today(ctx, run.ID, run.Job.Today(moment.At, moment.Zone)); err != nil {
+		return err
+	}
+	run.Job.Freeze(record.Today)
+	if err := Check(a.access, run.Job); err != nil {
+		return err
+	}
+	record.Job, record.Inputs = run.Job, [2]string{a.access.Identity(run.Job, 0), a.access.Identity(run.Job, 1)}
+	token, err := a.runs.Begin(ctx, run.ID, record)
+	if err == nil {
+		run.Token = token
+	}
+	return err
+}
+
+// Check returns the first of a job's locations that a process cannot use, without opening any.
+func Check(access *connections.Access, job schema.Job) error {
+	for side := range schema.Sides {
+		if _, err := access.Side(job, side); err != nil {
+			return err
+		}
+	}
+	for _, hook := range job.Notify {
+		if _, err := access.Webhook(hook); err != nil {
+			return err
+		}
+	}
+	return report.CheckOut(access, job)
 }
 
 // steadyHold is how long a snapshot must last for its loss not to count against the attempts of Hold.
@@ -114,13 +156,9 @@ const steadyHold = 30 * time.Second
 
 // Hold keeps a side's snapshot alive until it is cancelled. It returns nil if it is to be started afresh.
 func (a *Activities) Hold(ctx context.Context, run Run, side int) error {
-	_, err := attend(ctx, a, &run, endsRun|noSlot, func(func(int64)) (none struct{}, err error) {
-		engine, err := a.open(run)
-		if err != nil {
-			return none, err
-		}
+	_, err := withEngine(ctx, a, run, endsRun|onlyWaits, func(ctx context.Context, engine *diff.Run, at *attendance) (none struct{}, err error) {
 		began := time.Now()
-		if err = engine.Hold(ctx, side); fault.IsTransient(err) && time.Since(began) > steadyHold {
+		if err = engine.Hold(ctx, side); at.workerStops() || fault.IsTransient(err) && time.Since(began) > steadyHold {
 			return none, nil
 		}
 		return none, errors.Join(err, ctx.Err())
@@ -128,25 +166,9 @@ func (a *Activities) Hold(ctx context.Context, run Run, side int) error {
 	return err
 }
 
-// Do runs one task.
-func (a *Activities) Do(ctx context.Context, run Run, task Task) (Done, error) {
-	return attend(ctx, a, &run, 0, func(progress func(int64)) (Done, error) {
-		engine, err := a.open(run)
-		if err != nil {
-			return Done{}, err
-		}
-		engine.Progress = progress
-		return engine.Do(ctx, task)
-	})
-}
-
 // Check returns either the shards to redo, or the stages that remain.
 func (a *Activities) Check(ctx context.Context, run Run) ([]Stage, error) {
-	return attend(ctx, a, &run, endsRun, func(func(int64)) ([]Stage, error) {
-		engine, err := a.open(run)
-		if err != nil {
-			return nil, err
-		}
+	return withEngine(ctx, a, run, endsRun, func(ctx context.Context, engine *diff.Run, _ *attendance) ([]Stage, error) {
 		return engine.Check(ctx)
 	})
 }
@@ -154,11 +176,7 @@ func (a *Activities) Check(ctx context.Context, run Run) ([]Stage, error) {
 // Summarise adds up a run, given the Resumed, Failed and Errors of its shards. Unless some failed, it then writes
 // the differences, finishes the run and removes its scratch data.
 func (a *Activities) Summarise(ctx context.Context, run Run, shards schema.ShardSummary) (schema.Summary, error) {
-	return attend(ctx, a, &run, endsRun, func(func(int64)) (summary schema.Summary, err error) {
-		engine, err := a.open(run)
-		if err != nil {
-			return summary, err
-		}
+	return withEngine(ctx, a, run, endsRun, func(ctx context.Context, engine *diff.Run, _ *attendance) (summary schema.Summary, err error) {
 		// An attempt whose answer was lost may have removed the data that this one would add up.
 		stored, err := a.runs.Get(ctx, run.ID)
 		if err != nil {
@@ -170,7 +188,7 @@ func (a *Activities) Summarise(ctx context.Context, run Run, shards schema.Shard
 			return summary, err
 		}
 		if err := engine.Clean(ctx); err != nil {
-			activity.GetLogger(ctx).Warn("The scratch data stays until the run is pruned.", "error", err)
+			activity.GetLogger(ctx).Warn("The scratch data stays until the run is pruned.", "run", run.ID, "error", err)
 		}
 		return summary, nil
 	})
@@ -182,38 +200,27 @@ func (a *Activities) finish(ctx context.Context, run Run, engine *diff.Run, shar
 		return summary, err
 	}
 	shards.Total = summary.Shards.Total
-	summary.Run, summary.Shards = run.ID, shards
+	summary.Run, summary.Params, summary.Shards = run.ID, run.Job.Params, shards
+	run.Job.Judge(&summary)
 	if shards.Failed > 0 {
-		return summary, a.runs.Stopped(ctx, run.ID, runs.Stop{Summary: &summary})
+		err = a.runs.Stopped(ctx, run.ID, runs.Stop{Summary: &summary})
+	} else if err = report.PublishOut(ctx, a.access, engine, summary); err == nil {
+		err = a.runs.Finish(ctx, run.ID, summary)
 	}
-	if err := report.PublishOut(ctx, a.access, engine, summary); err != nil {
-		return summary, err
+	if err == nil {
+		ended(ctx, run, string(summary.Status))
 	}
-	return summary, a.runs.Finish(ctx, run.ID, summary)
+	return summary, err
 }
 
-// open returns the engine's view of a run. It does no I/O.
-func (a *Activities) open(run Run) (*diff.Run, error) {
-	bytes := a.memory
-	if run.Job.Memory != "" {
-		asked, err := schema.ParseMemory(run.Job.Memory)
+// Notify posts a run's outcome to a webhook.
+func (a *Activities) Notify(ctx context.Context, hook schema.Notify, outcome schema.Outcome) error {
+	_, err := attend(ctx, a, &Run{ID: outcome.Run}, onlyWaits, func(ctx context.Context, _ *attendance) (none struct{}, err error) {
+		to, err := a.access.Webhook(hook)
 		if err != nil {
-			return nil, err
+			return none, err
 		}
-		bytes = min(bytes, asked)
-	}
-	engine := &diff.Run{Store: a.runs.Folder(run.ID), Job: run.Job, Memory: memory.Share(bytes, cap(a.slots))}
-	var err error
-	if engine.Sources, err = sides.Open(a.access, run.Job, engine.Store, engine.Memory); err != nil {
-		return nil, err
-	}
-	if run.Token != "" {
-		last := a.last.Load()
-		if last == nil || last.token != run.Token {
-			last = &opened{token: run.Token, sources: engine.Sources}
-			a.last.Store(last)
-		}
-		engine.Sources, engine.Cache = last.sources, &last.cache
-	}
-	return engine, nil
+		return none, webhook.Post(ctx, hook, to, outcome, activity.GetInfo(ctx).WorkflowExecution.RunID)
+	})
+	return err
 }

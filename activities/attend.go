@@ -28,10 +28,10 @@ const (
 )
 
 const (
-	// Attempts is how often an activity is tried.
-	Attempts = 6
 	// Pulse is the time between heartbeats, each of which holds the rows that its task has done.
 	Pulse = 500 * time.Millisecond
+	// Grace is how long a task that is asked to leave has to get to a checkpoint.
+	Grace = 3 * time.Second
 )
 
 type manner int
@@ -39,52 +39,72 @@ type manner int
 const (
 	// endsRun marks an activity that the run cannot do without.
 	endsRun manner = 1 << iota
-	// noSlot marks one that only waits.
-	noSlot
+	// onlyWaits marks one that needs no slot.
+	onlyWaits
+	// checkpoints marks one that is given Grace.
+	checkpoints
 )
 
+// attendance is an activity's link to Temporal while it works.
+type attendance struct {
+	rows atomic.Int64
+	// leaving ends when the workflow wants the activity back, or when the worker stops.
+	leaving  context.Context
+	throttle *throttle
+}
+
+var errWorkerStops = errors.New("a worker was stopped in mid-task; resume the run")
+
+func (at *attendance) workerStops() bool { return errors.Is(context.Cause(at.leaving), errWorkerStops) }
+
 // attend does what every activity needs around its work: heartbeats, a slot, and the classing of its error.
-func attend[T any](ctx context.Context, a *Activities, run *Run, how manner, work func(progress func(rows int64)) (T, error)) (result T, err error) {
-	var rows atomic.Int64
-	defer heartbeat(ctx, &rows)()
-	if how&noSlot == 0 {
+func attend[T any](ctx context.Context, a *Activities, run *Run, how manner, work func(context.Context, *attendance) (T, error)) (result T, err error) {
+	leaving, leave := context.WithCancelCause(ctx)
+	defer leave(nil)
+	working, abort := context.WithCancel(context.WithoutCancel(ctx))
+	defer abort()
+	at := &attendance{leaving: leaving}
+	go heartbeat(working, &at.rows)
+	go func() {
 		select {
-		case a.slots <- struct{}{}:
-			defer func() { <-a.slots }()
-		case <-ctx.Done():
-			return result, a.classify(ctx, *run, how, ctx.Err())
+		case <-activity.GetWorkerStopChannel(ctx):
+			leave(errWorkerStops)
+		case <-leaving.Done():
 		}
-	}
+		if how&checkpoints == 0 {
+			abort()
+		}
+		time.AfterFunc(Grace, abort)
+	}()
 	defer func() {
 		if value := recover(); value != nil {
-			activity.GetLogger(ctx).Error("An activity crashed.", "stack", string(debug.Stack()))
+			activity.GetLogger(ctx).Error("An activity crashed.", "run", run.ID, "stack", string(debug.Stack()))
 			err = crash(value)
 		}
 		if err != nil {
-			err = a.classify(ctx, *run, how, err)
+			err = a.classify(leaving, *run, how, err)
 		}
 	}()
-	if err := a.checkStore(ctx, *run); err != nil {
-		return result, err
+	if how&onlyWaits == 0 {
+		select {
+		case a.slots <- struct{}{}:
+			defer func() { <-a.slots }()
+		case <-leaving.Done():
+			return result, leaving.Err()
+		}
 	}
-	return work(rows.Store)
+	return work(working, at)
 }
 
-func heartbeat(ctx context.Context, rows *atomic.Int64) (stop func()) {
-	alive, stop := context.WithCancel(ctx)
-	go func() {
-		ticker := time.NewTicker(Pulse)
-		defer ticker.Stop()
-		for {
-			select {
-			case <-ticker.C:
-				activity.RecordHeartbeat(ctx, rows.Load())
-			case <-alive.Done():
-				return
-			}
+func heartbeat(ctx context.Context, rows *atomic.Int64) {
+	for pulse := time.Tick(Pulse); ; {
+		select {
+		case <-pulse:
+			activity.RecordHeartbeat(ctx, rows.Load())
+		case <-ctx.Done():
+			return
 		}
-	}()
-	return stop
+	}
 }
 
 // crash describes a recovered panic, but not by a value that could quote a row.
@@ -102,23 +122,6 @@ func crash(value any) error {
 	return fmt.Errorf("tieout has a bug (%s, in %s line %d); please report it", what, frame.Function, frame.Line)
 }
 
-// checkStore returns an error if a run was planned in a store other than this process's.
-func (a *Activities) checkStore(ctx context.Context, run Run) error {
-	if shared := a.shared.Load(); run.Token == "" || shared != nil && *shared == run.Token {
-		return nil
-	}
-	record, err := a.runs.Record(ctx, run.ID)
-	if err != nil && !errors.Is(err, runs.ErrUnknown) {
-		return err
-	}
-	if record.Token != run.Token {
-		return fault.Inputf("a worker's store, %s, does not hold run %s: the workers do not share a store, "+
-			"or the run was pruned; give them all the same --state", a.runs.Where, run.ID)
-	}
-	a.shared.Store(&run.Token)
-	return nil
-}
-
 // classify turns an error into one that tells the workflow what to do. One that ends the run is also stored.
 func (a *Activities) classify(ctx context.Context, run Run, how manner, err error) error {
 	if temporal.IsCanceledError(context.Cause(ctx)) {
@@ -127,13 +130,17 @@ func (a *Activities) classify(ctx context.Context, run Run, how manner, err erro
 	class := TaskError
 	switch {
 	case ctx.Err() != nil:
-		return temporal.NewApplicationError("a worker was stopped in mid-task; resume the run", TransientError)
+		return temporal.NewApplicationError(errWorkerStops.Error(), TransientError)
 	case fault.IsInput(err):
 		class = InputError
 	case fault.IsTransient(err):
 		class = TransientError
 	}
-	final := class != TransientError || activity.GetInfo(ctx).Attempt >= Attempts
+	info := activity.GetInfo(ctx)
+	final := class != TransientError || info.RetryPolicy != nil && info.Attempt >= info.RetryPolicy.MaximumAttempts
+	if final && how&endsRun != 0 {
+		ended(ctx, run, "failed")
+	}
 	if final && (class == InputError || how&endsRun != 0) && run.Token != "" && a.checkStore(ctx, run) == nil {
 		// The store may be the very thing that failed, and the user is told either way.
 		_ = a.runs.Stopped(ctx, run.ID, runs.Stop{Error: err.Error()})

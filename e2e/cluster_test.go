@@ -63,13 +63,13 @@ func TestCluster(t *testing.T) {
 
 	t.Run("the worker sets trust", func(t *testing.T) {
 		for arguments, want := range map[string]string{
-			"outside.csv data/orders.csv":                        `left: .*outside this worker's connections`,
-			"data/orders.csv @data/../outside.csv":               `right: .*outside this worker's connections`,
-			"data/orders.csv @data/link.csv":                     `right: .*outside`,
-			"@shop#orders @data/orders.csv --out @data/out.csv":  `out: .*read-only`,
-			fmt.Sprintf("'%s#orders' @data/orders.csv", shop):    `left: the location holds a password`,
-			"@data/orders.csv -":                                 `right: .*pipe`,
-			"@shop#orders @data/orders.csv --state other --json": `.*do not share a store`,
+			"outside.csv data/orders.csv":                          `left: .*outside this worker's connections`,
+			"data/orders.csv @data/../outside.csv":                 `right: .*outside this worker's connections`,
+			"data/orders.csv @data/link.csv":                       `right: .*outside`,
+			"@shop#orders @data/orders.csv --out @data/out.csv":    `out: .*read-only`,
+			fmt.Sprintf("'%s#orders' @data/orders.csv", shop):      `left: the location holds a password`,
+			"@data/orders.csv -":                                   `right: .*pipe`,
+			"@shop#orders @data/orders.csv --state other -o x.csv": `.*do not share a store`,
 		} {
 			start(t, "tieout diff %s", arguments).exits(2).says(want)
 		}

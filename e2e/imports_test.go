@@ -14,8 +14,9 @@ var layout = []struct{ packages, ours string }{
 	{`starter`, `schema`},
 	{`workflows`, `schema|activities`},
 	{`worker`, `schema|workflows|activities`},
+	{`activities`, `schema|starter|internal/.*`},
 	{`internal/embedded`, ``},
-	{`internal/cli`, `.*`},
+	{`internal/(cli|server)`, `.*`},
 	{`internal/(fault|table|pool|disk|memory.*)`, ``},
 	{`internal/(store|source|rules|canon|bucket)(/.*)?`, `schema|internal/(fault|table|pool|disk|bucket|store|source|rules|canon|testserver)(/.*)?`},
 	{`.*`, `schema|internal/.*`},
@@ -24,8 +25,8 @@ var layout = []struct{ packages, ours string }{
 const (
 	module = "github.com/tieout/tieout"
 	// outerLayer is the packages that may depend on Temporal, and withServer those that may link its server.
-	outerLayer = `\.|activities|workflows|worker|starter|internal/(cli|embedded)`
-	withServer = `\.|internal/(cli|embedded)`
+	outerLayer = `\.|activities|workflows|worker|starter|internal/(cli|embedded|server)`
+	withServer = `\.|internal/(cli|embedded|server)`
 )
 
 func is(pattern, name string) bool {

@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"regexp"
@@ -18,24 +19,23 @@ var (
 	relativeDays = map[string]int{"today": 0, "yesterday": -1}
 )
 
-// IsRelative reports whether a parameter's value depends on the day that its run starts.
-func IsRelative(value string) bool {
-	_, relative := relativeDays[value]
-	return relative
+// Today returns the date at a time: in the given zone, or else in the job's.
+func (j *Job) Today(at time.Time, zone string) string {
+	if location, err := time.LoadLocation(cmp.Or(zone, j.Timezone)); err == nil {
+		at = at.In(location)
+	}
+	return at.Format(time.DateOnly)
 }
 
-// Freeze returns the job's parameters with today and yesterday as the dates that they were at a time, in the job's zone.
-func (j *Job) Freeze(at time.Time) map[string]string {
-	if zone, err := time.LoadLocation(j.Timezone); err == nil {
-		at = at.In(zone)
-	}
-	params := maps.Clone(j.Params)
-	for name, value := range params {
-		if days, relative := relativeDays[value]; relative {
-			params[name] = time.Date(at.Year(), at.Month(), at.Day()+days, 0, 0, 0, 0, time.UTC).Format(time.DateOnly)
+// Freeze turns the parameters today and yesterday into dates, given what Today returned.
+func (j *Job) Freeze(today string) {
+	date, err := time.Parse(time.DateOnly, today)
+	j.Params = maps.Clone(j.Params)
+	for name, value := range j.Params {
+		if days, relative := relativeDays[value]; relative && err == nil {
+			j.Params[name] = date.AddDate(0, 0, days).Format(time.DateOnly)
 		}
 	}
-	return params
 }
 
 // Param returns a parameter's value, or an error that says how to give it one.

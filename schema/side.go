@@ -120,3 +120,8 @@ func (s *Side) validate(name string) error {
 	}
 	return s.Rules.validate(name)
 }
+
+// ParseColumns reads the value of a side's columns, as a flag gives it.
+func ParseColumns(text string) (map[string]Column, error) {
+	return parse[map[string]Column]([]byte(text), "columns")
+}

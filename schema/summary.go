@@ -14,6 +14,14 @@ const (
 type Summary struct {
 	Run    string `json:"run"`
 	Status Status `json:"status"`
+	// Passed says that the run is complete, raised no alert, and found no difference that fail_if does not allow.
+	Passed bool `json:"passed"`
+	// Alerts holds the conditions of fail_if and min_rows that the run fails on.
+	Alerts []string `json:"alerts,omitempty"`
+	// Undelivered says why webhooks could not be told. It is known too late to be stored.
+	Undelivered []string `json:"undelivered,omitempty"`
+	// Params are the job's, with today and yesterday as dates.
+	Params map[string]string `json:"params,omitempty"`
 	// Key is empty where the whole row is the key.
 	Key   []string    `json:"key"`
 	Left  SideSummary `json:"left"`

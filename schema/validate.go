@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -44,11 +45,20 @@ func (j *Job) Validate() error {
 		return fmt.Errorf("max_rejects is %d, but must be 0 or more", j.MaxRejects)
 	case j.Shards < 0 || j.Shards > MostShards:
 		return fmt.Errorf("shards is %d, but must be from 1 to %d", j.Shards, MostShards)
+	case j.ShardRows < 0:
+		return fmt.Errorf("shard_rows is %d, but must be 1 or more", j.ShardRows)
+	case j.ShardRows > 0 && j.Shards > 0:
+		return errors.New("shards and shard_rows say the same thing in two ways; keep one")
 	case slices.ContainsFunc(j.Out, HasPassword), HasPassword(j.Rejects):
 		return errors.New("out holds a password; give credentials in the AWS_* variables")
 	}
+	for name := range j.Params {
+		if !paramName.MatchString(name) {
+			return fmt.Errorf("params has the name %q, but a name is letters, digits and _", name)
+		}
+	}
 	_, err := ParseMemory(j.Memory)
-	return err
+	return cmp.Or(err, j.Pace().Validate(), j.validateAlerts())
 }
 
 var (

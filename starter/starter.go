@@ -1,4 +1,7 @@
-// Package starter starts tieout's workflows on a Temporal cluster, and follows them.
+// Package starter starts tieout's runs on a Temporal cluster, and follows, tunes, cancels and schedules them.
+//
+// It takes a client of Temporal's own SDK, and needs `tieout worker` or `tieout serve` to be serving that cluster.
+// A job's locations are those of the workers: name them by @connection. Errors are single lines, fit to show to a user.
 package starter
 
 import (
@@ -6,34 +9,29 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"go.temporal.io/api/enums/v1"
 	"go.temporal.io/api/serviceerror"
-	"go.temporal.io/api/taskqueue/v1"
+	"go.temporal.io/api/workflow/v1"
+	"go.temporal.io/api/workflowservice/v1"
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/converter"
-	"go.temporal.io/sdk/temporal"
 
 	"github.com/tieout/tieout/schema"
 )
 
-// Run is a workflow that has been started.
-type Run struct {
-	client   client.Client
-	workflow client.WorkflowRun
-}
-
-// Diff starts a run of a job, or resumes the unfinished run of that ID.
+// Diff starts a run of a job, or resumes the unfinished run of that ID. schema.NewRunID makes a fresh one.
 func Diff(ctx context.Context, c client.Client, id string, job schema.Job) (*Run, error) {
 	// Validating here keeps a password out of history.
 	if err := cmp.Or(schema.CheckRunID(id), job.Validate()); err != nil {
 		return nil, err
 	}
-	workflow, err := c.ExecuteWorkflow(ctx, client.StartWorkflowOptions{
+	started, err := c.ExecuteWorkflow(ctx, client.StartWorkflowOptions{
 		ID:                                       id,
 		TaskQueue:                                schema.TaskQueue,
+		StaticSummary:                            headline(job),
+		Memo:                                     map[string]any{schema.TitleMemo: title(job)},
 		EnableEagerStart:                         true,
 		WorkflowExecutionErrorWhenAlreadyStarted: true,
 	}, schema.DiffWorkflow, job)
@@ -43,67 +41,80 @@ func Diff(ctx context.Context, c client.Client, id string, job schema.Job) (*Run
 	if err != nil {
 		return nil, fmt.Errorf("cannot start the run on Temporal: %w", err)
 	}
-	return &Run{c, workflow}, nil
+	return &Run{client: c, id: id, execution: started.GetRunID()}, nil
 }
 
-// Wait returns the run's summary. An error from the run itself is one line for its user.
-func (r *Run) Wait(ctx context.Context) (schema.Summary, error) {
-	var summary schema.Summary
-	err := r.workflow.Get(ctx, &summary)
-	if cause, ok := errors.AsType[*temporal.ApplicationError](err); ok {
-		return summary, errors.New(cause.Message())
+// title and headline keep within Temporal's 400 bytes for a summary.
+func title(job schema.Job) string {
+	text := []rune(job.Title())
+	for len(string(text)) > 160 {
+		text = append(text[:min(len(text)-2, 160)], '…')
 	}
-	if temporal.IsCanceledError(err) || temporal.IsTerminatedError(err) {
-		return summary, fmt.Errorf("the run was stopped on the cluster; go on with `tieout resume %s`", r.workflow.GetID())
+	return string(text)
+}
+
+func headline(job schema.Job) string { return schema.NotMarkdown(title(job)) }
+
+// State says whether a run's workflow is at work. That of a Done one has a summary.
+type State string
+
+// The states.
+const (
+	Running   State = "running"
+	Done      State = "done"
+	Failed    State = "failed"
+	Cancelled State = "cancelled"
+)
+
+// Info is what a cluster knows of a run without asking a worker.
+type Info struct {
+	ID      string
+	State   State
+	Started time.Time
+	// Title is empty for a run that was not started through this package.
+	Title string
+}
+
+func infoOf(execution *workflow.WorkflowExecutionInfo) Info {
+	info := Info{ID: execution.GetExecution().GetWorkflowId(), Started: execution.GetStartTime().AsTime()}
+	info.State = cmp.Or(map[enums.WorkflowExecutionStatus]State{
+		enums.WORKFLOW_EXECUTION_STATUS_RUNNING:    Running,
+		enums.WORKFLOW_EXECUTION_STATUS_PAUSED:     Running,
+		enums.WORKFLOW_EXECUTION_STATUS_COMPLETED:  Done,
+		enums.WORKFLOW_EXECUTION_STATUS_CANCELED:   Cancelled,
+		enums.WORKFLOW_EXECUTION_STATUS_TERMINATED: Cancelled,
+	}[execution.GetStatus()], Failed)
+	if memo := execution.GetMemo().GetFields()[schema.TitleMemo]; memo != nil {
+		_ = converter.GetDefaultDataConverter().FromPayload(memo, &info.Title) // Anyone may write a memo.
 	}
-	return summary, err
+	return info
 }
 
-// Stop ends the workflow at once, even if no worker is there. The run's checkpoints stay, so it can be resumed.
-func (r *Run) Stop(ctx context.Context) error {
-	return r.client.TerminateWorkflow(ctx, r.workflow.GetID(), r.workflow.GetRunID(), "stopped by its starter")
-}
-
-// Progress says how far the run has come. It needs a worker to answer.
-func (r *Run) Progress(ctx context.Context) (schema.Progress, error) {
-	return r.progress(ctx, r.workflow.GetID(), r.workflow.GetRunID())
-}
-
-// progress adds to what a workflow has counted the work under way. As it asks in that order, a task that ends
-// meanwhile is missed for once, and never counted twice.
-func (r *Run) progress(ctx context.Context, id, runID string) (progress schema.Progress, err error) {
-	answer, err := r.client.QueryWorkflow(ctx, id, runID, schema.ProgressQuery)
-	if err == nil {
-		err = answer.Get(&progress)
-	}
+// List returns up to 1,000 runs: those that are running, then the newest. A change can take a second to show.
+func List(ctx context.Context, c client.Client) (all []Info, err error) {
+	page, err := c.ListWorkflow(ctx, &workflowservice.ListWorkflowExecutionsRequest{
+		PageSize: 1000, Query: fmt.Sprintf("WorkflowType = '%s' AND TaskQueue = '%s'", schema.DiffWorkflow, schema.TaskQueue),
+	})
 	if err != nil {
-		return progress, err
+		return nil, fmt.Errorf("cannot list the runs on Temporal: %w", err)
 	}
-	description, err := r.client.DescribeWorkflowExecution(ctx, id, runID)
-	if err != nil {
-		return progress, err
-	}
-	for _, activity := range description.GetPendingActivities() {
-		var rows int64
-		if converter.GetDefaultDataConverter().FromPayloads(activity.GetHeartbeatDetails(), &rows) == nil {
-			progress.Rows += rows
+	seen := map[string]bool{}
+	for _, execution := range page.GetExecutions() {
+		if info := infoOf(execution); !seen[info.ID] { // A resume is a further execution under the same ID.
+			all, seen[info.ID] = append(all, info), true
 		}
 	}
-	for _, child := range description.GetPendingChildren() {
-		// A child that cannot answer has not begun.
-		if batch, err := r.progress(ctx, child.GetWorkflowId(), child.GetRunId()); err == nil {
-			progress.Done += batch.Done
-			progress.Rows += batch.Rows
-		}
-	}
-	return progress, nil
+	return all, nil
 }
 
-// HasWorker reports whether a worker has lately asked the cluster for work.
-func HasWorker(ctx context.Context, c client.Client) (bool, error) {
+// Slots returns how many tasks the workers that have lately asked for work run at once. It is 0 without any.
+func Slots(ctx context.Context, c client.Client) (slots int, err error) {
 	queue, err := c.DescribeTaskQueue(ctx, schema.TaskQueue, enums.TASK_QUEUE_TYPE_WORKFLOW)
-	return slices.ContainsFunc(queue.GetPollers(), func(poller *taskqueue.PollerInfo) bool {
+	for _, poller := range queue.GetPollers() {
 		// A poll lasts up to a minute, but the cluster remembers its worker for five.
-		return time.Since(poller.GetLastAccessTime().AsTime()) < 90*time.Second
-	}), err
+		if time.Since(poller.GetLastAccessTime().AsTime()) < 90*time.Second {
+			slots += schema.SlotsOf(poller.GetIdentity())
+		}
+	}
+	return slots, err
 }

@@ -2,7 +2,6 @@
 package worker
 
 import (
-	"context"
 	"time"
 
 	"go.temporal.io/sdk/client"
@@ -26,27 +25,26 @@ type Options struct {
 	OnFatalError func(error)
 }
 
-// Start starts a worker, whose activities are cancelled when ctx ends. Calling stop waits a moment for them to return.
-func Start(ctx context.Context, c client.Client, steps *activities.Activities, options Options) (stop func(), err error) {
+// Start starts a worker. Calling stop has its shards checkpoint, and hands them back.
+func Start(c client.Client, steps *activities.Activities, options Options) (stop func(), err error) {
 	sdk.SetBinaryChecksum(options.Version) // or the SDK would hash the whole executable
 	common := sdk.Options{
-		BackgroundActivityContext:    ctx,
+		Identity:                     schema.WorkerIdentity(activities.Slots(steps)),
 		MaxHeartbeatThrottleInterval: activities.Pulse,
-		WorkerStopTimeout:            time.Second,
+		WorkerStopTimeout:            activities.Grace + 2*time.Second,
 		OnFatalError:                 options.OnFatalError,
 	}
 
-	// The worker takes more tasks than it has slots, so that the next one is at hand when a slot frees.
 	settings := common
-	settings.MaxConcurrentActivityExecutionSize = activities.Slots(steps) + 1
-	if options.Alone {
+	settings.MaxConcurrentActivityExecutionSize = activities.Slots(steps)
+	if options.Alone { // The next task is then at hand when a slot frees.
 		settings.MaxConcurrentActivityExecutionSize = 2*activities.Slots(steps) + 2
 	}
 	settings.DisableEagerActivities = !options.Alone
 	settings.DeadlockDetectionTimeout = 8 * time.Second // Tasks keep every core busy.
+	settings.StickyScheduleToStartTimeout = 2 * time.Second
 	tasks := sdk.New(c, schema.TaskQueue, settings)
-	tasks.RegisterWorkflowWithOptions(workflows.Diff, workflow.RegisterOptions{Name: schema.DiffWorkflow})
-	tasks.RegisterWorkflow(workflows.Batch)
+	Register(tasks)
 	tasks.RegisterActivity(steps)
 	if err := tasks.Start(); err != nil || options.NoHolds {
 		return tasks.Stop, err
@@ -56,4 +54,15 @@ func Start(ctx context.Context, c client.Client, steps *activities.Activities, o
 	holds := sdk.New(c, schema.HoldQueue, common)
 	holds.RegisterActivity(steps.Hold)
 	return func() { tasks.Stop(); holds.Stop() }, holds.Start()
+}
+
+// Registry is a worker, or a replayer of histories.
+type Registry interface {
+	RegisterWorkflowWithOptions(workflow any, options workflow.RegisterOptions)
+}
+
+// Register gives the workflows their names.
+func Register(r Registry) {
+	r.RegisterWorkflowWithOptions(workflows.Diff, workflow.RegisterOptions{Name: schema.DiffWorkflow})
+	r.RegisterWorkflowWithOptions(workflows.Stage, workflow.RegisterOptions{Name: "Stage"})
 }

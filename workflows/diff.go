@@ -1,11 +1,14 @@
 // Package workflows puts a run's steps in order. It is deterministic, and sees no data.
+//
+// Runs in flight replay this code after an upgrade. A change to the order of its commands needs workflow.GetVersion,
+// which the histories in testdata check.
 package workflows
 
 import (
 	"cmp"
-	"errors"
-	"time"
+	"fmt"
 
+	"go.temporal.io/sdk/converter"
 	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
@@ -13,20 +16,30 @@ import (
 	"github.com/tieout/tieout/schema"
 )
 
-// steps only names the activities.
-var steps *activities.Activities
-
 // Diff compares a job's two sides. Its workflow ID names the run, and finding differences is a success.
-func Diff(ctx workflow.Context, job schema.Job) (summary schema.Summary, err error) {
-	r, err := newRunner(ctx, activities.Run{ID: workflow.GetInfo(ctx).WorkflowExecution.ID, Job: job})
+func Diff(ctx workflow.Context, job schema.Job) (schema.Summary, error) {
+	r, err := newRunner(ctx, activities.Run{ID: workflow.GetInfo(ctx).WorkflowExecution.ID, Job: job}, limits{Pace: job.Pace()})
 	if err != nil {
+		return schema.Summary{}, err
+	}
+	summary, err := r.diff(ctx)
+	outcome := schema.OutcomeOf(r.run.ID, job, summary)
+	if err = plain(err); err != nil {
+		message, _ := explain(err)
+		outcome = schema.FailureOf(r.run.ID, job, message, temporal.IsCanceledError(err))
+	}
+	summary.Undelivered = r.notify(ctx, outcome)
+	workflow.SetCurrentDetails(ctx, schema.NotMarkdown(outcome.Text))
+	return summary, err
+}
+
+func (r *runner) diff(ctx workflow.Context) (summary schema.Summary, err error) {
+	var planned activities.Planned
+	if err := execute(ctx, "plan", steps.Plan, r.run, moment(ctx)).Get(ctx, &planned); err != nil {
 		return summary, err
 	}
-	var planned activities.Planned
-	if err := execute(ctx, "plan", steps.Plan, r.run).Get(ctx, &planned); err != nil {
-		return summary, plain(err)
-	}
-	r.run.Token = planned.Token
+	r.run.Token, r.run.Job.Params = planned.Token, planned.Params
+	r.Most, r.Capacity, r.Patient = planned.Most, planned.Capacity, planned.Patient
 
 	stages, resumed, err := r.cancel(ctx, planned)
 	for _, stage := range stages {
@@ -35,13 +48,26 @@ func Diff(ctx workflow.Context, job schema.Job) (summary schema.Summary, err err
 		}
 	}
 	if err != nil {
-		return summary, plain(err)
+		return summary, err
 	}
 
-	r.progress = schema.Progress{Step: "summarise"}
 	shards := schema.ShardSummary{Resumed: resumed, Failed: r.tally.Failed, Errors: r.tally.Errors}
+	r.begin(ctx, schema.Progress{Step: "summarise"})
 	err = execute(ctx, "summarise", steps.Summarise, r.run, shards).Get(ctx, &summary)
-	return summary, plain(err)
+	return summary, err
+}
+
+// moment returns when the run was meant to start, which for a late or backfilled run of a schedule is not now.
+func moment(ctx workflow.Context) activities.Moment {
+	info := workflow.GetInfo(ctx)
+	m := activities.Moment{At: info.WorkflowStartTime}
+	if at, ok := workflow.GetTypedSearchAttributes(ctx).GetTime(temporal.NewSearchAttributeKeyTime("TemporalScheduledStartTime")); ok {
+		m.At = at
+	}
+	if zone := info.Memo.GetFields()[schema.ZoneMemo]; zone != nil {
+		_ = converter.GetDefaultDataConverter().FromPayload(zone, &m.Zone) // The job's own zone stands otherwise.
+	}
+	return m
 }
 
 // cancel runs the shards, under their snapshots, until Check is content. It returns the stages that remain.
@@ -61,7 +87,7 @@ func (r *runner) cancel(ctx workflow.Context, planned activities.Planned) (stage
 	err = r.stage(ctx, activities.Stage{Step: activities.Cancel, Tasks: planned.Shards}, planned.Rows)
 	resumed = r.tally.Resumed
 	for err == nil && r.tally.Failed == 0 {
-		err = execute(ctx, "check", steps.Check, r.run).Get(ctx, &stages)
+		err = execute(ctx, "check the shards", steps.Check, r.run).Get(ctx, &stages)
 		if err != nil || len(stages) == 0 || stages[0].Step != activities.Cancel {
 			break
 		}
@@ -71,40 +97,27 @@ func (r *runner) cancel(ctx workflow.Context, planned activities.Planned) (stage
 }
 
 func (r *runner) hold(ctx workflow.Context, side int) (err error) {
-	ctx = workflow.WithTaskQueue(ctx, schema.HoldQueue)
+	ctx = workflow.WithTaskQueue(r.patiently(ctx), schema.HoldQueue)
 	for err == nil {
-		err = execute(ctx, "hold "+schema.Sides[side], steps.Hold, r.run, side).Get(ctx, nil)
+		err = execute(ctx, "hold the "+schema.Sides[side]+" snapshot", steps.Hold, r.run, side).Get(ctx, nil)
 	}
 	return err
 }
 
-// execute starts an activity. Its heartbeats show that it is alive, so it may take as long as its data needs.
-// Its retries take about eight seconds in all.
-func execute(ctx workflow.Context, label string, activity any, arguments ...any) workflow.Future {
-	return workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
-		TaskQueue:           workflow.GetActivityOptions(ctx).TaskQueue,
-		Summary:             label,
-		StartToCloseTimeout: 30 * 24 * time.Hour,
-		HeartbeatTimeout:    15 * time.Second,
-		RetryPolicy:         &temporal.RetryPolicy{InitialInterval: 250 * time.Millisecond, MaximumAttempts: activities.Attempts},
-	}), activity, arguments...)
-}
-
-// plain strips an error of all that Temporal has wrapped it in.
-func plain(err error) error {
-	if err == nil || temporal.IsCanceledError(err) {
-		return err
+// notify tells the job's webhooks, even if the run was cancelled. It returns why any of them was not told.
+func (r *runner) notify(ctx workflow.Context, outcome schema.Outcome) (failures []string) {
+	ctx, _ = workflow.NewDisconnectedContext(r.patiently(ctx))
+	var posts []workflow.Future
+	for _, hook := range r.run.Job.Notify {
+		if hook.On != "alert" || !outcome.Passed {
+			posts = append(posts, execute(ctx, fmt.Sprint("notify ", len(posts)+1), steps.Notify, hook, outcome))
+		}
 	}
-	message, class := explain(err)
-	return temporal.NewNonRetryableApplicationError(message, class, nil)
-}
-
-func explain(err error) (message, class string) {
-	if temporal.IsTimeoutError(err) {
-		return "a task's workers kept falling silent; check that they have enough memory, and resume the run", activities.TaskError
+	for _, post := range posts {
+		if err := post.Get(ctx, nil); err != nil {
+			message, _ := explain(err)
+			failures = append(failures, message)
+		}
 	}
-	if cause, ok := errors.AsType[*temporal.ApplicationError](err); ok {
-		return cause.Message(), cause.Type()
-	}
-	return err.Error(), activities.TaskError
+	return failures
 }

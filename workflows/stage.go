@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 
-	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
 	"github.com/tieout/tieout/activities"
@@ -12,116 +11,201 @@ import (
 )
 
 const (
-	// taskWindow is how many of a workflow's tasks are scheduled at once.
-	taskWindow = 100
-	// batchSize is the most tasks that one stage adds to one history. A larger stage runs in child workflows.
-	batchSize = 250
-	// batchWindow lets one batch start while the last tasks of others finish.
-	batchWindow = 3
-	// mostErrors bounds the distinct errors that a run reports.
-	mostErrors = 10
+	// smallStage is the most tasks that a stage adds to the run's own history. A larger one has a workflow to itself.
+	smallStage = 250
+	// historyEvents is the length at which that workflow lets its tasks end, and continues as new. Each task under way
+	// adds eventsPerTask to it, so that a large cluster does not spend its time draining.
+	historyEvents, eventsPerTask = 4000, 24
+	// paceSignal passes a new pace on to a stage's workflow, and tallySignal its count back.
+	paceSignal, tallySignal = "pace", "tally"
+	// talliesPerStage is how often a stage's workflow tells the run how far it has come.
+	talliesPerStage = 50
 )
 
-// Tally counts ended tasks.
-type Tally struct {
-	Ended, Resumed, Failed int
-	Rows                   int64
-	// Errors holds the first distinct causes of failure.
-	Errors []string
+// Cursor is what is left of a stage.
+type Cursor struct {
+	activities.Stage
+	// Next counts the tasks that have been started, of which those in Again must be started once more.
+	Next  int
+	Again []HandedBack
 }
 
-func (t *Tally) add(other Tally) {
-	t.Ended += other.Ended
-	t.Resumed += other.Resumed
-	t.Failed += other.Failed
-	t.Rows += other.Rows
-	for _, message := range other.Errors {
-		if len(t.Errors) < mostErrors && !slices.Contains(t.Errors, message) {
-			t.Errors = append(t.Errors, message)
-		}
+// HandedBack is a task that has left off, with the rows that it had done.
+type HandedBack struct {
+	Index int
+	Rows  int64
+}
+
+func (c *Cursor) size() int {
+	if len(c.Only) > 0 {
+		return len(c.Only)
 	}
+	return c.Tasks
 }
 
-// runner runs a run's stages, one at a time, and answers for its progress.
-type runner struct {
-	run activities.Run
-	// progress describes the latest stage, and tally counts its tasks.
-	progress schema.Progress
-	tally    Tally
-}
+func (c *Cursor) empty() bool { return len(c.Again) == 0 && c.Next == c.size() }
 
-func newRunner(ctx workflow.Context, run activities.Run) (*runner, error) {
-	r := &runner{run: run}
-	return r, workflow.SetQueryHandler(ctx, schema.ProgressQuery, func() (schema.Progress, error) { return r.progress, nil })
-}
-
-// Batch runs some of the tasks of a large stage, in a history of its own.
-func Batch(ctx workflow.Context, run activities.Run, stage activities.Stage) (Tally, error) {
-	r, err := newRunner(ctx, run)
-	if err != nil {
-		return Tally{}, err
+func (c *Cursor) take() (index int) {
+	if len(c.Again) > 0 {
+		index, c.Again = c.Again[0].Index, c.Again[1:]
+		return index
 	}
-	err = r.stage(ctx, stage, 0)
-	return r.tally, plain(err)
+	if c.Next++; len(c.Only) > 0 {
+		return c.Only[c.Next-1]
+	}
+	return c.Next - 1
 }
 
 // stage runs every task of a stage. A task that fails is only counted, unless it shows that the input is at fault.
 func (r *runner) stage(ctx workflow.Context, stage activities.Stage, expectedRows int64) error {
-	indexes := stage.Only
-	if len(indexes) == 0 {
-		for i := range stage.Tasks {
-			indexes = append(indexes, i)
-		}
+	r.cursor = Cursor{Stage: stage}
+	r.begin(ctx, schema.Progress{Step: string(stage.Step), Tasks: r.cursor.size(), Expected: expectedRows})
+	if r.cursor.size() <= smallStage {
+		return r.fanOut(ctx, func() bool { return true })
 	}
-	r.tally, r.progress = Tally{}, schema.Progress{Step: string(stage.Step), Tasks: len(indexes), Expected: expectedRows}
-	count := func(tally Tally, err error) error {
-		r.tally.add(tally)
-		r.progress.Done, r.progress.Rows = r.tally.Ended, r.tally.Rows
-		return err
-	}
-
-	if len(indexes) > batchSize {
-		return fanOut(ctx, slices.Collect(slices.Chunk(indexes, batchSize)), batchWindow, func(ctx workflow.Context, only []int) workflow.Future {
-			return workflow.ExecuteChildWorkflow(ctx, Batch, r.run, activities.Stage{Step: stage.Step, Only: only})
-		}, count)
-	}
-	return fanOut(ctx, indexes, taskWindow, func(ctx workflow.Context, index int) workflow.Future {
-		label := fmt.Sprintf("%s %d", stage.Step, index)
-		return execute(ctx, label, steps.Do, r.run, activities.Task{Step: stage.Step, Index: index})
-	}, func(done activities.Done, err error) error {
-		tally := Tally{Ended: 1, Rows: done.Rows}
-		if done.Resumed {
-			tally.Resumed = 1
-		}
-		if err != nil {
-			message, class := explain(err)
-			if class == activities.InputError || temporal.IsCanceledError(err) {
-				return err
+	ctx, stop := workflow.WithCancel(ctx)
+	defer stop()
+	// No run's ID holds a slash, and the stage of a stopped attempt may linger for a moment.
+	told, id := r.Pace, fmt.Sprintf("%s/%s/%s", r.run.ID, stage.Step, workflow.GetInfo(ctx).OriginalRunID)
+	child := workflow.ExecuteChildWorkflow(workflow.WithChildOptions(ctx, workflow.ChildWorkflowOptions{
+		WorkflowID:          id,
+		StaticSummary:       fmt.Sprintf("the %d tasks of the step %s", r.cursor.size(), stage.Step),
+		WaitForCancellation: true,
+	}), Stage, Handover{r.run, r.cursor, r.limits, r.progress, tally{}})
+	workflow.Go(ctx, func(ctx workflow.Context) {
+		for workflow.Await(ctx, func() bool { return r.Pace != told }) == nil {
+			told = r.Pace
+			// A signal can fail only once the stage has ended.
+			if child.GetChildWorkflowExecution().Get(ctx, nil) == nil {
+				_ = workflow.SignalExternalWorkflow(ctx, id, "", paceSignal, told).Get(ctx, nil)
 			}
-			tally.Failed, tally.Errors = 1, []string{message}
 		}
-		return count(tally, nil)
+	})
+	selector := workflow.NewSelector(ctx).AddFuture(child, func(workflow.Future) {})
+	selector.AddReceive(workflow.GetSignalChannel(ctx, tallySignal), func(tallies workflow.ReceiveChannel, _ bool) {
+		tallies.Receive(ctx, &r.tally)
+		r.describe(ctx)
+	})
+	for !child.IsReady() || selector.HasPending() {
+		selector.Select(ctx)
+	}
+	return child.Get(ctx, &r.tally)
+}
+
+// Handover is all that a stage's workflow starts or continues with.
+type Handover struct {
+	Run      activities.Run
+	Cursor   Cursor
+	Limits   limits
+	Progress schema.Progress
+	Tally    tally
+}
+
+// Stage runs the tasks of a large stage, and continues as new whenever its history has grown.
+func Stage(ctx workflow.Context, h Handover) (tally, error) {
+	r, err := newRunner(ctx, h.Run, h.Limits)
+	if err != nil {
+		return tally{}, err
+	}
+	r.cursor, r.progress, r.tally = h.Cursor, h.Progress, h.Tally
+	info, paces := workflow.GetInfo(ctx), workflow.GetSignalChannel(ctx, paceSignal)
+	workflow.Go(ctx, func(ctx workflow.Context) {
+		for paces.Receive(ctx, &r.Pace) {
+			r.describe(ctx)
+		}
+	})
+	workflow.Go(ctx, func(ctx workflow.Context) {
+		mark := func() int { return r.tally.Ended * talliesPerStage / r.progress.Tasks }
+		for told := mark(); workflow.Await(ctx, func() bool { return mark() > told }) == nil; told = mark() {
+			workflow.SignalExternalWorkflow(ctx, h.Run.ID, info.ParentWorkflowExecution.RunID, tallySignal, r.tally)
+		}
+	})
+	err = r.fanOut(ctx, func() bool { return info.GetCurrentHistoryLength() < historyEvents+eventsPerTask*r.window() })
+	if err != nil || r.cursor.empty() {
+		return r.tally, plain(err)
+	}
+	for paces.ReceiveAsync(&r.Pace) {
+		continue
+	}
+	h.Cursor, h.Limits, h.Tally = r.cursor, r.limits, r.tally
+	return r.tally, workflow.NewContinueAsNewError(ctx, Stage, h)
+}
+
+// task is a task that is under way.
+type task struct {
+	rowsPerSecond int64
+	// recall asks it to checkpoint and come back. It is nil once that has been done.
+	recall workflow.CancelFunc
+}
+
+// fanOut keeps a window of the cursor's tasks under way, until there are no more or there is no more room in history.
+// After a fault in the input it returns at once, and cancels the rest.
+func (r *runner) fanOut(ctx workflow.Context, room func() bool) (err error) {
+	tasks, cancel := workflow.WithCancel(workflow.WithWaitForCancellation(r.patiently(ctx), true))
+	defer cancel()
+	ready := func() bool { return ctx.Err() == nil && !r.cursor.empty() && room() }
+	waiting, _ := workflow.NewDisconnectedContext(ctx) // A cancelled run waits for its shards' checkpoints.
+	for err == nil && (ready() || len(r.underWay) > 0) {
+		r.recall()
+		for ready() && len(r.underWay) < r.window() {
+			r.start(tasks, &err)
+		}
+		was, pace, cancelled := len(r.underWay), r.Pace, ctx.Err()
+		_ = workflow.Await(waiting, func() bool { return len(r.underWay) != was || r.Pace != pace || ctx.Err() != cancelled }) //nolint:errorlint // the same value
+	}
+	if err == nil {
+		err = ctx.Err()
+	}
+	return err
+}
+
+// recall calls back the tasks that a new pace leaves no room for, or that run at another rate.
+func (r *runner) recall() {
+	kept := 0
+	for _, t := range r.underWay {
+		crowded := r.Paused || r.Concurrency > 0 && kept >= r.Concurrency
+		if t.recall != nil && (crowded || t.rowsPerSecond != r.RowsPerSecond) {
+			t.recall()
+			t.recall = nil
+		} else if t.recall != nil {
+			kept++
+		}
+	}
+}
+
+// start starts the cursor's next task. If that finds the input at fault, it sets fatal.
+func (r *runner) start(ctx workflow.Context, fatal *error) {
+	ctx, recall := workflow.WithCancel(ctx)
+	cursor := &r.cursor
+	index, t := cursor.take(), &task{r.RowsPerSecond, recall}
+	label := fmt.Sprintf("shard %d of %d", index+1, cursor.Tasks)
+	if cursor.Step != activities.Cancel {
+		label = fmt.Sprintf("%s %d of %d", cursor.Step, index+1, cursor.Tasks)
+	}
+	future := execute(ctx, label, steps.Do, r.run, activities.Task{Step: cursor.Step, Index: index, RowsPerSecond: t.rowsPerSecond})
+	r.underWay = append(r.underWay, t)
+	workflow.Go(ctx, func(ctx workflow.Context) {
+		defer recall()
+		var done activities.Done
+		err := future.Get(ctx, &done)
+		r.underWay = slices.DeleteFunc(r.underWay, func(other *task) bool { return other == t })
+		if done.Capacity > 0 {
+			r.Capacity = done.Capacity
+		}
+		switch {
+		case done.Unfinished, err != nil && ctx.Err() != nil:
+			cursor.Again = append(cursor.Again, HandedBack{index, done.Rows})
+			r.describe(ctx)
+		case err != nil && isInput(err):
+			*fatal = err
+		default:
+			r.tally.add(done, err)
+			r.describe(ctx)
+		}
 	})
 }
 
-// fanOut starts the items in order, at most window at a time, and hands each result to ended. If that returns an
-// error, the rest are cancelled and not waited for.
-func fanOut[Item, Result any](
-	ctx workflow.Context, items []Item, window int,
-	start func(workflow.Context, Item) workflow.Future, ended func(Result, error) error,
-) (err error) {
-	ctx, cancel := workflow.WithCancel(ctx)
-	defer cancel()
-	selector := workflow.NewSelector(ctx)
-	for running := 0; err == nil && running+len(items) > 0; running-- {
-		for ; running < window && len(items) > 0; running, items = running+1, items[1:] {
-			selector.AddFuture(start(ctx, items[0]), func(future workflow.Future) {
-				var result Result
-				failure := future.Get(ctx, &result)
-				err = ended(result, failure)
-			})
-		}
-		selector.Select(ctx)
-	}
-	return err
+func isInput(err error) bool {
+	_, class := explain(err)
+	return class == activities.InputError
 }

@@ -71,7 +71,7 @@ func (a *app) root() *cobra.Command {
 		a.state = cmp.Or(a.state, os.Getenv("TIEOUT_STATE"))
 		a.connections = cmp.Or(a.connections, os.Getenv("TIEOUT_CONNECTIONS"))
 	}
-	root.AddCommand(a.diff(), a.demo(), a.runs(), a.show(), a.resume(), a.prune(), a.worker(), &cobra.Command{
+	root.AddCommand(a.diff(), a.demo(), a.runs(), a.show(), a.resume(), a.cancel(), a.tune(), a.prune(), schedule(), a.worker(), a.serve(), &cobra.Command{
 		Use:   "version",
 		Short: "Print the version",
 		Args:  cobra.NoArgs,

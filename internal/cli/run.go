@@ -12,6 +12,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/spf13/pflag"
+	"go.temporal.io/sdk/client"
+
 	"github.com/tieout/tieout/activities"
 	"github.com/tieout/tieout/internal/connections"
 	"github.com/tieout/tieout/internal/diff"
@@ -32,10 +35,23 @@ type request struct {
 	id  string
 	job schema.Job
 	// dir is where the job's relative paths start, if not in the working directory.
-	dir  string
-	json bool
+	dir            string
+	file           jobFile
+	json, detached bool
 	// local keeps the run in this process, even if there is a cluster.
 	local bool
+}
+
+func (r *request) addFlags(flags *pflag.FlagSet) {
+	flags.BoolVar(&r.json, "json", false, "print the summary as JSON, and nothing else on stdout")
+	flags.BoolVar(&r.detached, "detach", false, "start the run on the cluster, print its ID and leave")
+}
+
+// frozen returns the job as it would be if it began now.
+func (r *request) frozen() schema.Job {
+	job := r.job
+	job.Freeze(job.Today(time.Now(), ""))
+	return job
 }
 
 // attempt is a request with what it needs at hand.
@@ -47,6 +63,8 @@ type attempt struct {
 	memory int64
 	// typedPassword says that a password was taken out of the job.
 	typedPassword bool
+	// elsewhere says that the run is on a cluster whose workers have another store.
+	elsewhere bool
 }
 
 func (a *app) prepare(ctx context.Context, request request) (t *attempt, err error) {
@@ -74,6 +92,9 @@ func (a *app) run(ctx context.Context, request request) error {
 	if err != nil {
 		return err
 	}
+	if t.detached {
+		return t.detach(ctx)
+	}
 	execute := t.inProcess
 	if hasCluster() && !t.local {
 		execute = t.onCluster
@@ -88,13 +109,13 @@ func (a *app) run(ctx context.Context, request request) error {
 	if err := t.present(ctx, summary, time.Since(began)); err != nil {
 		return err
 	}
-	switch summary.Status {
-	case schema.Equal:
+	switch {
+	case summary.Passed:
 		a.status = exitEqual
-	case schema.Different:
-		a.status = exitDifferent
-	default:
+	case summary.Status == schema.Incomplete:
 		a.status = exitIncomplete
+	default:
+		a.status = exitDifferent
 	}
 	return nil
 }
@@ -102,7 +123,11 @@ func (a *app) run(ctx context.Context, request request) error {
 // inProcess runs the job on a server and a worker of its own, with the rights of the user.
 func (t *attempt) inProcess(ctx context.Context) (summary schema.Summary, err error) {
 	t.typedPassword = t.access.TakeSecrets(&t.job)
-	if err := cmp.Or(schema.CheckRunID(t.id), t.job.Validate(), report.CheckOut(t.access, t.job)); err != nil {
+	if err := cmp.Or(schema.CheckRunID(t.id), t.job.Validate()); err != nil {
+		return summary, err
+	}
+	// Planning checks this too, but only after a pipe has been used up. It is left to that if a webhook is to be told.
+	if err := report.CheckOut(t.access, t.frozen()); err != nil && len(t.job.Notify) == 0 {
 		return summary, err
 	}
 	defer func() { err = errors.Join(err, t.access.Close()) }()
@@ -112,12 +137,16 @@ func (t *attempt) inProcess(ctx context.Context) (summary schema.Summary, err er
 	// Nobody waits for this: what one run leaves undone, the next does.
 	go func() { _ = t.store.Expire(ctx, t.id) }()
 
-	c, err := embedded.Start(ctx)
+	temporal, err := embedded.Start(ctx)
+	if err != nil {
+		return summary, err
+	}
+	c, err := temporal.Client(ctx, client.Options{})
 	if err != nil {
 		return summary, err
 	}
 	options := worker.Options{Version: version(), Alone: true, NoHolds: !t.access.HasDatabase(t.job)}
-	if _, err := worker.Start(ctx, c, activities.New(t.store, t.access, t.memory), options); err != nil {
+	if _, err := worker.Start(c, activities.New(t.store, t.access, t.memory), options); err != nil {
 		return summary, err
 	}
 	run, err := starter.Diff(ctx, c, t.id, t.job)
@@ -140,16 +169,23 @@ func (t *attempt) results() *diff.Run {
 
 // present prints a summary, and says on stderr why it is incomplete if it is.
 func (t *attempt) present(ctx context.Context, summary schema.Summary, took time.Duration) (err error) {
+	t.job.Params = summary.Params
 	if t.json {
 		err = printJSON(summary)
 	} else {
 		page := report.Page{Job: t.job, Summary: summary, Took: took}
-		if summary.Shards.Failed == 0 && summary.Changed+summary.Removed+summary.Added > 0 {
+		if !t.elsewhere && summary.Shards.Failed == 0 && summary.Changed+summary.Removed+summary.Added > 0 {
 			if page.First, err = report.First(ctx, t.results(), shownDifferences); err != nil {
 				return err
 			}
 		}
 		err = page.Print(os.Stdout)
+	}
+	for _, alert := range summary.Alerts {
+		say("alert: %s", alert)
+	}
+	for _, failure := range summary.Undelivered {
+		say("%s", failure)
 	}
 	if shards := summary.Shards; shards.Failed > 0 {
 		say("%s. The run is incomplete, as %d of %d shards failed; %s", shards.Errors[0], shards.Failed, shards.Total, t.howToResume(ctx))
@@ -177,6 +213,8 @@ func (t *attempt) howToResume(ctx context.Context) string {
 	defer cancel()
 	record, err := t.store.Record(ctx, t.id)
 	switch {
+	case errors.Is(err, runs.ErrUnknown) && hasCluster():
+		return "resume with: tieout resume " + t.id
 	case errors.Is(err, runs.ErrUnknown):
 		return "the run had not begun, so repeat the command"
 	case record.Piped:
@@ -199,7 +237,7 @@ func (t *attempt) howToResume(ctx context.Context) string {
 		}
 	}
 	if t.typedPassword {
-		return "set PGPASSWORD, as no password is stored, and resume with: " + command
+		return "no secret is stored, so repeat the command with --run-id " + t.id + ", or set PGPASSWORD and resume with: " + command
 	}
 	return "resume with: " + command
 }

@@ -1,21 +1,23 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"text/tabwriter"
 	"time"
 
 	"github.com/spf13/cobra"
+	"go.temporal.io/sdk/client"
 
 	"github.com/tieout/tieout/internal/report"
 	"github.com/tieout/tieout/internal/runs"
 	"github.com/tieout/tieout/schema"
+	"github.com/tieout/tieout/starter"
 )
 
 // listedRun is an item of `tieout runs --json`.
@@ -24,28 +26,24 @@ type listedRun struct {
 	Status   string          `json:"status"`
 	Finished bool            `json:"finished"`
 	Started  time.Time       `json:"started"`
-	Job      schema.Job      `json:"job"`
+	Job      *schema.Job     `json:"job,omitempty"`
 	Error    string          `json:"error,omitempty"`
 	Summary  *schema.Summary `json:"summary,omitempty"`
+	title    string
 }
 
 func (a *app) runs() *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "runs",
-		Short: "List the stored runs, newest first",
+		Short: "List the runs, newest first",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			all, err := a.list(cmd.Context())
+			all, err := a.listAll(cmd.Context())
 			if err != nil {
 				return err
-			}
-			if asJSON {
-				listed := make([]listedRun, len(all))
-				for i, run := range all {
-					listed[i] = listedRun{run.ID, run.Status(), run.Finished, run.Started, run.Job, run.Error, run.Summary}
-				}
-				return printJSON(listed)
+			} else if asJSON {
+				return printJSON(all)
 			}
 			if len(all) == 0 {
 				say("there are no runs yet; try `tieout demo`")
@@ -54,14 +52,38 @@ func (a *app) runs() *cobra.Command {
 			table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 			fmt.Fprintln(table, "RUN\tSTARTED\tSTATUS\tJOB")
 			for _, run := range all {
-				job := cmp.Or(run.Job.Name, run.Job.Left.Label()+"  "+run.Job.Right.Label())
-				fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", run.ID, run.Started.Local().Format(time.DateTime), run.Status(), report.OneLine(job))
+				fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", report.OneLine(run.Run), run.Started.Local().Format(time.DateTime), run.Status, report.OneLine(run.title))
 			}
 			return table.Flush()
 		},
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print the list as JSON")
 	return cmd
+}
+
+// listAll adds to the stored runs what the cluster knows: which are running, and those that other stores hold.
+func (a *app) listAll(ctx context.Context) ([]listedRun, error) {
+	stored, err := a.list(ctx)
+	all, places := make([]listedRun, len(stored)), map[string]int{}
+	for i, run := range stored {
+		all[i], places[run.ID] = listedRun{run.ID, run.Status(), run.Finished, run.Started, &run.Job, run.Error, run.Summary, run.Job.Title()}, i
+	}
+	if err != nil || !hasCluster() {
+		return all, err
+	}
+	err = withCluster(ctx, func(c client.Client) error {
+		known, err := starter.List(ctx, c)
+		for _, info := range known {
+			if i, isStored := places[info.ID]; !isStored {
+				all = append(all, listedRun{Run: info.ID, Status: string(info.State), Started: info.Started, title: info.Title})
+			} else if !all[i].Finished && info.State != starter.Done {
+				all[i].Status = string(info.State)
+			}
+		}
+		return err
+	})
+	slices.SortStableFunc(all, func(a, b listedRun) int { return b.Started.Compare(a.Started) })
+	return all, err
 }
 
 func (a *app) list(ctx context.Context) ([]runs.Run, error) {
@@ -79,84 +101,6 @@ func (a *app) completeRun(cmd *cobra.Command, args []string, _ string) (ids []st
 		ids = append(ids, run.ID+"\t"+run.Status())
 	}
 	return ids, cobra.ShellCompDirectiveNoFileComp
-}
-
-// onRun makes a command that takes one stored run.
-func (a *app) onRun(use, short string, do func(*cobra.Command, runs.Run) error) *cobra.Command {
-	return &cobra.Command{
-		Use:               use + " RUN",
-		Short:             short,
-		ValidArgsFunction: a.completeRun,
-		RunE: func(cmd *cobra.Command, args []string) error {
-			if len(args) != 1 {
-				return fmt.Errorf("%s takes the ID of one run; see `tieout runs`", use)
-			}
-			store, err := a.openRuns(cmd.Context())
-			if err != nil {
-				return err
-			}
-			run, err := store.Get(cmd.Context(), args[0])
-			if err != nil {
-				return err
-			}
-			return do(cmd, run)
-		},
-	}
-}
-
-// again asks for a stored run's job under a command's flags. A new --out starts from the working directory.
-func (r *request) again(cmd *cobra.Command, run runs.Run) error {
-	r.id, r.job, r.dir = run.ID, run.Job, run.Dir
-	here, err := os.Getwd()
-	if err := cmp.Or(err, applyFlags(cmd.Flags(), &r.job)); err != nil {
-		return err
-	}
-	if cmd.Flags().Changed("out") && here != run.Dir {
-		r.job.Out = absolute(here, r.job.Out)
-	}
-	return nil
-}
-
-func (a *app) resume() *cobra.Command {
-	var request request
-	cmd := a.onRun("resume", "Go on with an unfinished run from its checkpoints", func(cmd *cobra.Command, run runs.Run) error {
-		if err := cmp.Or(run.CheckResumable(), request.again(cmd, run)); err != nil {
-			return err
-		}
-		return a.run(cmd.Context(), request)
-	})
-	addRunFlags(cmd.Flags(), &request)
-	return cmd
-}
-
-func (a *app) show() *cobra.Command {
-	var request request
-	cmd := a.onRun("show", "Show a run's result again, or write its differences to a file", func(cmd *cobra.Command, run runs.Run) error {
-		ctx := cmd.Context()
-		run.Job.Out, run.Job.Rejects = nil, ""
-		if err := request.again(cmd, run); err != nil {
-			return err
-		}
-		switch {
-		case run.Error != "":
-			return fmt.Errorf("run %s failed: %s", run.ID, run.Error)
-		case run.Summary == nil, !run.Finished && len(request.job.Out) > 0:
-			return fmt.Errorf("run %s is unfinished; unless it is still running, go on with `tieout resume %s`", run.ID, run.ID)
-		}
-		t, err := a.prepare(ctx, request)
-		if err != nil {
-			return err
-		}
-		if err := report.CheckOut(t.access, t.job); err != nil {
-			return err
-		}
-		if err := report.PublishOut(ctx, t.access, t.results(), *run.Summary); err != nil {
-			return err
-		}
-		return t.present(ctx, *run.Summary, 0)
-	})
-	addOutputFlags(cmd.Flags(), &request)
-	return cmd
 }
 
 func (a *app) prune() *cobra.Command {

@@ -63,3 +63,17 @@ func physical(path string) string {
 	}
 	return path
 }
+
+// Webhook returns the connection that an outcome is posted to.
+func (a *Access) Webhook(hook schema.Notify) (schema.Connection, error) {
+	found, err := a.resolve(hook.Location, "", unlessWritable)
+	if err != nil {
+		return schema.Connection{}, fmt.Errorf("notify: %w", err)
+	} else if found.name == "" || !schema.IsHTTP(found.URL) {
+		return schema.Connection{}, fault.Inputf("notify: a webhook is a @connection whose location is an https:// URL")
+	} else if auth := found.connection.Auth; auth != nil && auth.TokenURL != "" {
+		return schema.Connection{}, fault.Inputf("notify: a webhook cannot use OAuth2; give %s a bearer token or headers", hook.Location)
+	}
+	found.connection.Location = found.URL
+	return found.connection, nil
+}

@@ -3,7 +3,6 @@ package embedded
 import (
 	"time"
 
-	"go.temporal.io/sdk/client"
 	"go.temporal.io/server/common/cluster"
 	"go.temporal.io/server/common/config"
 	"go.temporal.io/server/common/dynamicconfig"
@@ -15,6 +14,7 @@ import (
 	"go.temporal.io/server/common/resolver"
 	"go.temporal.io/server/schema/sqlite"
 	"go.temporal.io/server/temporal"
+	"google.golang.org/protobuf/types/known/durationpb"
 )
 
 const (
@@ -22,7 +22,7 @@ const (
 	unlimited = 1_000_000
 )
 
-func newConfig() *config.Config {
+func newConfig(database string, attributes map[string]string) *config.Config {
 	cfg := &config.Config{
 		Persistence: config.Persistence{
 			DefaultStore:     name,
@@ -30,8 +30,8 @@ func newConfig() *config.Config {
 			NumHistoryShards: 1,
 			DataStores: map[string]config.DataStore{name: {SQL: &config.SQL{
 				PluginName:        sqliteplugin.PluginName,
-				DatabaseName:      name,
-				ConnectAttributes: map[string]string{"mode": "memory"},
+				DatabaseName:      database,
+				ConnectAttributes: attributes,
 			}}},
 		},
 		ClusterMetadata: &cluster.Config{
@@ -80,14 +80,22 @@ func settings() dynamicconfig.StaticClient {
 	}
 }
 
-// setUp makes the database, with the cluster's record and the namespace in it.
-func setUp(cfg *config.Config) error {
-	namespace, err := sqlite.NewNamespaceConfig(name, client.DefaultNamespace, false, nil)
-	if err != nil {
-		return err
-	}
-	if err := sqlite.CreateNamespaces(cfg.Persistence.DataStores[name].SQL, namespace); err != nil {
-		return err
+// retention is how long the history of a run that has ended is kept: as long as the run is in the store.
+const retention = 30 * 24 * time.Hour
+
+// setUp adds to a database the cluster's record and the namespaces that it lacks.
+func setUp(cfg *config.Config, namespaces ...string) (err error) {
+	for _, called := range namespaces {
+		namespace, err := sqlite.NewNamespaceConfig(name, called, false, nil)
+		if err != nil {
+			return err
+		}
+		if namespace.Detail.Config.Retention = durationpb.New(retention); called == primitives.SystemLocalNamespace {
+			namespace.Detail.Info.Id = primitives.SystemNamespaceID
+		}
+		if err := sqlite.CreateNamespaces(cfg.Persistence.DataStores[name].SQL, namespace); err != nil {
+			return err
+		}
 	}
 	_, _, err = temporal.ApplyClusterMetadataConfigProvider(log.NewNoopLogger(), cfg, resolver.NewNoopResolver(),
 		temporal.PersistenceFactoryProvider(), nil, nil, metrics.NoopMetricsHandler, serialization.NewSerializer())

@@ -22,20 +22,41 @@ func ShowProgress(ctx context.Context, w io.Writer, ask func(context.Context) (s
 	if !screenOf(w).terminal {
 		return func() {}
 	}
+	var m meter
+	stopAsking := poll(ctx, redraw, ask, func(p schema.Progress) { _, _ = io.WriteString(w, clearLine+m.line(screenOf(w), p, time.Now())) })
+	return func() {
+		stopAsking()
+		_, _ = io.WriteString(w, clearLine)
+	}
+}
+
+// WatchProgress is ShowProgress, but writes plain lines where there is no terminal.
+func WatchProgress(ctx context.Context, w io.Writer, ask func(context.Context) (schema.Progress, error)) (stop func()) {
+	if screenOf(w).terminal {
+		return ShowProgress(ctx, w, ask)
+	}
+	var last schema.Progress
+	return poll(ctx, 2*time.Second, ask, func(p schema.Progress) {
+		if p != last {
+			_, _ = fmt.Fprintln(w, p)
+		}
+		last = p
+	})
+}
+
+func poll(ctx context.Context, every time.Duration, ask func(context.Context) (schema.Progress, error), show func(schema.Progress)) (stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	stopped := make(chan struct{})
 	go func() {
 		defer close(stopped)
-		var m meter
-		for tick := time.Tick(redraw); ; {
+		for tick := time.Tick(every); ; {
 			select {
 			case <-ctx.Done():
-				_, _ = io.WriteString(w, clearLine)
 				return
 			case <-tick:
 			}
 			if progress, err := ask(ctx); err == nil {
-				_, _ = io.WriteString(w, clearLine+m.line(screenOf(w), progress, time.Now()))
+				show(progress)
 			}
 		}
 	}()
@@ -59,9 +80,10 @@ type reading struct {
 }
 
 func (m *meter) line(s screen, p schema.Progress, now time.Time) string {
-	label := map[string]string{"": "Planning", "cancel": "Comparing", "summarise": "Writing"}[p.Step]
-	if label == "" {
-		label = "Resolving"
+	label := p.Doing()
+	if p.Pace.Paused {
+		m.readings = nil
+		return p.String()
 	}
 	if p.Tasks == 0 {
 		return label + "…"

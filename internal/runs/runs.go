@@ -59,6 +59,8 @@ type Record struct {
 	Token   string     `json:"token"`
 	Started time.Time  `json:"started"`
 	Job     schema.Job `json:"job"`
+	// Today is the date that the job's parameters were frozen on.
+	Today string `json:"today"`
 	// Dir is the directory that the job's relative paths start from.
 	Dir string `json:"dir,omitempty"`
 	// Inputs are the sides' locations, with paths made absolute.
@@ -125,6 +127,15 @@ func (r *Runs) Get(ctx context.Context, id string) (Run, error) {
 		run.Stop, err = store.GetJSON[Stop](ctx, folder, stopsFolder+"/"+stops[len(stops)-1])
 	}
 	return run, err
+}
+
+// Today returns the date that a run began on, or else the given one.
+func (r *Runs) Today(ctx context.Context, id, otherwise string) (string, error) {
+	record, err := r.Record(ctx, id)
+	if fault.IsInput(err) {
+		return otherwise, nil // Begin says what is wrong, if anything.
+	}
+	return record.Today, err
 }
 
 // Begin records a new run, or checks that an unfinished one may go on as the given one. It returns the run's token.
