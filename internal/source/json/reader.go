@@ -39,10 +39,11 @@ func (f format) Read(raw fileset.File, info fileset.Info, within fileset.Range) 
 	}
 	w.first, w.fields = lead{}, make(map[string]*field, len(d.Columns))
 	for _, column := range d.Columns {
-		w.fields[column.Name] = &field{name: column.Name, sorts: column.Sorts, raw: column.kind() == table.JSON}
+		w.fields[column.Name] = &field{name: column.Name, sorts: column.Sorts}
 	}
-	for _, column := range within.Columns {
+	for i, column := range within.Columns {
 		f := w.fields[d.Columns[column].Name]
+		f.raw = within.Types[i].Kind == table.JSON
 		f.words, f.nulls = make([]uint64, len(r.allNull)), slices.Clone(r.allNull)
 		r.read = append(r.read, f)
 	}
