@@ -1,6 +1,7 @@
 package lines
 
 import (
+	"bytes"
 	"regexp/syntax"
 	"slices"
 	"unicode"
@@ -45,6 +46,8 @@ type step struct {
 	n, least, most int
 	text           string
 	set            *[256]uint8
+	// stop is the one byte that is not in the set, or -1.
+	stop int
 }
 
 const mostSteps, unbounded = 2000, maxLine * 8
@@ -169,6 +172,9 @@ func newRun(ranges []rune, least, most int, lazy bool) step {
 	for c := utf8.RuneSelf; c < len(s.set); c++ {
 		s.set[c] = wide
 	}
+	if s.stop = -1; bytes.Count(s.set[:], []byte{in}) == len(s.set)-1 {
+		s.stop = bytes.IndexByte(s.set[:], out)
+	}
 	return s
 }
 
@@ -199,6 +205,9 @@ func (m *matcher) from(next, at int) bool {
 			at += len(s.text)
 		case run:
 			start, rest, set := at, line[:min(len(line), at+s.most)], s.set
+			if s.stop >= 0 {
+				at += int(min(uint(bytes.IndexByte(rest[at:], byte(s.stop))), uint(len(rest)-at)))
+			}
 			for at < len(rest) && set[rest[at]] == in {
 				at++
 			}

@@ -21,7 +21,7 @@ func newPattern(expression string) (_ cutter, names []string, _ error) {
 	p := &pattern{}
 	tree, err := syntax.Parse(expression, syntax.Perl)
 	if err == nil {
-		p.whole, err = regexp.Compile(`^(?:` + tree.String() + `)$`)
+		p.whole, err = regexp.Compile(`^(?:` + expression + `)$`)
 	}
 	if err != nil {
 		return nil, nil, fault.Inputf("the pattern is not usable (%v); write it in RE2 syntax", err)
