@@ -3,6 +3,7 @@ package postgres
 import (
 	"context"
 	"crypto/sha256"
+	"encoding/json"
 	"fmt"
 	"slices"
 
@@ -10,6 +11,7 @@ import (
 
 	"github.com/tieout/tieout/internal/fault"
 	"github.com/tieout/tieout/internal/source"
+	"github.com/tieout/tieout/internal/source/relational"
 	"github.com/tieout/tieout/internal/table"
 )
 
@@ -22,6 +24,8 @@ type relation struct {
 	columns []column
 	indexes []index
 	leaves  []leaf
+	// values are those of a query's parameters.
+	values []relational.Value
 }
 
 // column is a column, with domains replaced by their base types.
@@ -101,7 +105,11 @@ const leavesSQL = `
 	from tree join pg_class c on c.oid = id join pg_namespace n on n.oid = relnamespace left join pg_am m on m.oid = relam
 	where relkind <> 'p' and relpersistence <> 't' order by length(relname), relname, nspname`
 
-func (s *session) inspect(ctx context.Context, name string) (r *relation, err error) {
+func (s *session) inspect(ctx context.Context, d *detail) (r *relation, err error) {
+	if d.Query != nil {
+		return s.inspectQuery(ctx, *d.Query)
+	}
+	name := d.Table
 	// This fails now where a read would fail later, and locks even what LOCK TABLE cannot.
 	if err := s.exec(ctx, "select from "+name+" limit 0"); err != nil {
 		return nil, err
@@ -125,9 +133,9 @@ func (s *session) inspect(ctx context.Context, name string) (r *relation, err er
 
 // reinspect is inspect for a table that must still be as it was planned. Its bytes would else be misread.
 func (s *session) reinspect(ctx context.Context, layout *source.Layout, d *detail) (*relation, error) {
-	r, err := s.inspect(ctx, d.Table)
+	r, err := s.inspect(ctx, d)
 	if err == nil && r.version() != layout.Version {
-		return nil, fault.Inputf("the columns, keys or partitions of %s have changed since the run began; start a new run", s.db.location.Name)
+		return nil, fault.Inputf("the columns, keys or partitions of %s have changed since the run began; start a new run", s.db.spec.At.Name)
 	}
 	return r, err
 }
@@ -138,6 +146,9 @@ func (r *relation) version() string {
 	_, _ = fmt.Fprintf(hash, "%q %s %v %v", r.name, r.kind, primary, unique)
 	for _, c := range r.columns {
 		_, _ = fmt.Fprintf(hash, " %q %q", c.Name, c.Type)
+	}
+	for _, v := range r.values {
+		_, _ = fmt.Fprintf(hash, " %q", v.Text)
 	}
 	for _, l := range r.leaves {
 		_, _ = fmt.Fprintf(hash, " %q", l.Name)
@@ -193,6 +204,10 @@ func (s *session) estimate(ctx context.Context, r *relation) (int64, error) {
 			Rows float64 `json:"Plan Rows"`
 		}
 	}
-	err := s.conn.QueryRow(ctx, "explain (format json) select from "+r.name).Scan(&plans)
+	result := s.conn.PgConn().ExecParams(ctx, "explain (format json) select from "+r.name, parameters(r.values), nil, nil, nil).Read()
+	if result.Err != nil || len(result.Rows) == 0 {
+		return 0, result.Err
+	}
+	err := json.Unmarshal(result.Rows[0][0], &plans)
 	return int64(min(plans[0].Plan.Rows, 1e12)), err
 }

@@ -4,19 +4,13 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"slices"
 
 	"github.com/tieout/tieout/internal/source"
+	"github.com/tieout/tieout/internal/source/relational"
 )
 
-const (
-	// partRows is about as many rows as one COPY should read, since a checkpoint can fall only between two.
-	partRows = 250_000
-	// mostParts keeps a plan small.
-	mostParts = 20_000
-	// mostVisits is how often key ranges may fetch each block. It about doubles the server's work.
-	mostVisits = 8
-)
+// mostVisits is how often key ranges may fetch each block. It about doubles the server's work.
+const mostVisits = 8
 
 func (db *database) Cut(ctx context.Context, layout *source.Layout, cuts source.Cuts) (at []source.Position, err error) {
 	defer db.explain(ctx, &err)
@@ -24,19 +18,17 @@ func (db *database) Cut(ctx context.Context, layout *source.Layout, cuts source.
 	if err != nil {
 		return nil, err
 	}
-	// Each split gets the same number of parts.
-	splits := max(1, cuts.Splits)
-	parts := splits * max(1, int(min(float64(layout.Rows)/partRows, mostParts)/float64(splits)+0.5))
+	parts := relational.Parts(layout.Rows, cuts.Splits)
 	d.Keys, d.Blocks = nil, nil
 	layout.Parts, layout.Fragile = []int64{max(1, layout.Rows)}, false
 
-	if parts > 1 {
+	if parts > 1 && d.Query == nil {
 		if at, err = db.divide(ctx, layout, d, cuts, parts); err != nil {
 			return nil, err
 		}
 	}
 	if at == nil {
-		at = evenCuts(layout.Parts, splits)
+		at = relational.EvenCuts(layout.Parts, cuts.Splits)
 	}
 	layout.Detail, err = json.Marshal(d)
 	return at, err
@@ -62,7 +54,7 @@ func (db *database) divide(ctx context.Context, layout *source.Layout, d *detail
 	blocks, estimates := r.blockRanges(layout.Rows, parts, version >= 140000)
 
 	keys := r.keyRanges(cuts.Key)
-	if keys != nil && r.granted && len(blocks) > parts/2 && layout.Rows > 2*partRows {
+	if keys != nil && r.granted && len(blocks) > parts/2 && layout.Rows > 2*relational.PartRows {
 		visits, err := s.visits(ctx, r, keys, parts)
 		if err != nil {
 			return nil, err
@@ -79,7 +71,7 @@ func (db *database) divide(ctx context.Context, layout *source.Layout, d *detail
 		// A column with few values gives a few huge parts, where blocks give even ones.
 		if ranges := len(keys.Bounds) + 1; ranges > 1 && (at != nil || ranges*4 > len(blocks)) {
 			d.Keys = keys
-			layout.Parts = append(slices.Repeat([]int64{max(1, layout.Rows/int64(ranges))}, ranges), 1)
+			layout.Parts = keys.Extents(layout.Rows)
 			return at, nil
 		}
 	}
@@ -89,24 +81,6 @@ func (db *database) divide(ctx context.Context, layout *source.Layout, d *detail
 	return nil, nil
 }
 
-// evenCuts returns the starts of the parts that come nearest to dividing the rows evenly.
-func evenCuts(parts []int64, splits int) (at []source.Position) {
-	var total, before int64
-	for _, rows := range parts {
-		total += rows
-	}
-	current := 0
-	for part, rows := range parts {
-		middle := (float64(before) + float64(rows)/2) / float64(total)
-		split := int(middle * float64(splits))
-		if part > 0 && split > current {
-			at = append(at, source.Position{Part: part})
-		}
-		current, before = split, before+rows
-	}
-	return at
-}
-
 // blockRange is some blocks of one leaf. To is 0 in a leaf's last range, as the leaf may grow before the snapshot.
 type blockRange struct {
 	Table string `json:"table"`
@@ -114,15 +88,14 @@ type blockRange struct {
 	To    int64  `json:"to,omitempty"`
 }
 
-func (b blockRange) from() string {
-	sql := "from only " + b.Table + " where true"
+func (b blockRange) tests() (tests []string) {
 	if b.From > 0 {
-		sql += fmt.Sprintf(" and ctid >= '(%d,0)'", b.From)
+		tests = append(tests, fmt.Sprintf("ctid >= '(%d,0)'", b.From))
 	}
 	if b.To > 0 {
-		sql += fmt.Sprintf(" and ctid < '(%d,0)'", b.To)
+		tests = append(tests, fmt.Sprintf("ctid < '(%d,0)'", b.To))
 	}
-	return sql
+	return tests
 }
 
 // blockRanges shares about so many parts among the leaves, and estimates the rows of each.

@@ -5,7 +5,6 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"slices"
 	"strings"
@@ -14,35 +13,38 @@ import (
 
 	"github.com/tieout/tieout/internal/fault"
 	"github.com/tieout/tieout/internal/source"
+	"github.com/tieout/tieout/internal/source/relational"
 )
 
 const tooManyConnections = "53300"
 
 // errProtocol is a stream that no PostgreSQL server should send.
-var errProtocol = errors.New("the server's COPY data is malformed")
+var errProtocol = errors.New("the server's data is malformed")
 
-// explain words and classes the error that a method is about to return. Its cause is kept as text only,
-// since a broken connection's io.EOF must never pass for the end of the data.
+// explain words and classes the error that a method is about to return.
 func (db *database) explain(ctx context.Context, result *error) {
-	err := *result
-	if err == nil || fault.IsInput(err) || fault.IsTransient(err) {
-		return
-	}
-	if ctx.Err() != nil {
-		*result = ctx.Err()
+	if relational.Settled(ctx, result) {
 		return
 	}
 	verb := "read"
-	if errors.As(err, new(*pgconn.ConnectError)) {
+	if errors.As(*result, new(*pgconn.ConnectError)) {
 		verb = "connect to"
 	}
-	advice, transient := advise(err)
-	line := fmt.Sprintf("cannot %s %s: %s; %s", verb, db.location.Name, cause(err), advice)
-	if transient {
-		*result = fault.Transient(errors.New(line))
-	} else {
-		*result = fault.Inputf("%s", line)
+	advice, transient := advise(*result)
+	if code := sqlState(*result); db.spec.Query != "" && verb == "read" && code != "" && code != "42501" && !transient {
+		advice = "check that the query is one SELECT, which writes nothing and which this user can run in psql"
 	}
+	*result = relational.Failure(verb, db.spec.At, cause(*result), advice, transient)
+}
+
+// withhold replaces the message of an error that came while rows were being read, unless it is sure to quote none.
+func withhold(sent *pgconn.PgError) *pgconn.PgError {
+	const raised = "exec_stmt_raise"
+	harmless := []string{"08", "21", "25", "40", "53", "55", "57", "72", "22012", "42501"}
+	if sent.Routine == raised || !slices.ContainsFunc(harmless, func(start string) bool { return strings.HasPrefix(sent.Code, start) }) {
+		sent.Message = relational.Withheld("the error " + sent.Code)
+	}
+	return sent
 }
 
 func advise(err error) (advice string, transient bool) {
@@ -74,23 +76,14 @@ func advise(err error) (advice string, transient bool) {
 	return "check that the server is running and can be reached, then try again", true
 }
 
-// cause returns the heart of an error, on one line. Of several attempts to connect it takes the last.
+// cause returns the heart of an error, on one line.
 func cause(err error) string {
 	if sent, ok := errors.AsType[*pgconn.PgError](err); ok {
-		return oneLine(sent.Message)
+		return relational.OneLine(sent.Message)
 	}
-	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-		return "the connection was closed"
-	}
-	text := err.Error()
-	if at := strings.LastIndex(text, ": "); at >= 0 {
-		text = text[at+2:]
-	}
-	return oneLine(text)
+	return relational.Cause(err)
 }
 
-func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
-
 func (db *database) errSnapshotLost(err error) error {
-	return fault.Transient(fmt.Errorf("cannot read %s: %w (%s); check the server, then try again", db.location.Name, source.ErrSnapshotLost, cause(err)))
+	return fault.Transient(fmt.Errorf("cannot read %s: %w (%s); check the server, then try again", db.spec.At.Name, source.ErrSnapshotLost, cause(err)))
 }

@@ -4,25 +4,23 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/jackc/pgx/v5"
 
 	"github.com/tieout/tieout/internal/source"
+	"github.com/tieout/tieout/internal/source/relational"
 	"github.com/tieout/tieout/internal/table"
 )
 
-// keyRanges divides a table by one column. Part i holds the values from Bounds[i-1] up to Bounds[i], with no bound at
-// either end, and one more part holds the NULLs. The bounds are sorted by the very operator that the ranges use,
-// which is the index's, so no search path or collation can make ranges overlap.
+// keyRanges divides a table by one column. The bounds are sorted by the very operator that the ranges use, which is
+// the index's, so no search path or collation can make ranges overlap.
 type keyRanges struct {
+	relational.Ranges
 	Column  string `json:"column"`
 	Type    string `json:"type"`
 	Collate string `json:"collate,omitempty"`
 	Less    string `json:"less"`
 	AtLeast string `json:"at_least"`
-	// Bounds are users' values, in the type's own spelling.
-	Bounds []string `json:"bounds"`
 }
 
 // keyRanges returns ranges, as yet without bounds, if an index serves the key's leading column.
@@ -33,7 +31,10 @@ func (r *relation) keyRanges(key []int) *keyRanges {
 	}
 	for _, index := range r.indexes {
 		if c := r.columns[key[0]]; index.Columns[0] == key[0] {
-			return &keyRanges{Column: c.quoted(), Type: c.Type, Collate: index.Collate, Less: index.Less, AtLeast: index.AtLeast}
+			return &keyRanges{
+				Ranges: relational.Ranges{Name: c.Name, OnKey: true},
+				Column: c.quoted(), Type: c.Type, Collate: index.Collate, Less: index.Less, AtLeast: index.AtLeast,
+			}
 		}
 	}
 	return nil
@@ -44,18 +45,11 @@ func (k *keyRanges) typed(expression string) string {
 	return "(" + expression + "::" + k.Type + k.Collate + ")"
 }
 
-func (k *keyRanges) where(part int) string {
+func (k *keyRanges) tests(part int) []string {
 	if part > len(k.Bounds) {
-		return k.Column + " is null"
+		return []string{k.Column + " is null"}
 	}
-	var tests []string
-	if part > 0 {
-		tests = append(tests, k.typed(k.Column)+" "+k.AtLeast+" "+k.typed(literal(k.Bounds[part-1])))
-	}
-	if part < len(k.Bounds) {
-		tests = append(tests, k.typed(k.Column)+" "+k.Less+" "+k.typed(literal(k.Bounds[part])))
-	}
-	return strings.Join(tests, " and ")
+	return k.Tests(part, k.typed(k.Column)+" "+k.AtLeast, k.typed(k.Column)+" "+k.Less, func(bound string) string { return k.typed(literal(bound)) })
 }
 
 // visits estimates how many of so many ranges have rows in a block: about 1 where rows are stored in key order,
@@ -101,20 +95,18 @@ func (s *session) chooseBounds(ctx context.Context, r *relation, k *keyRanges, r
 
 // borrowBounds returns the other side's bounds, if it has any and they all cast to our type.
 func (s *session) borrowBounds(ctx context.Context, k *keyRanges, like *source.Layout) ([]string, error) {
-	if like == nil {
-		return nil, nil
-	}
-	other, err := detailOf(like)
-	if err != nil || other.Keys == nil {
+	theirs := k.Theirs(like)
+	if theirs == nil {
 		return nil, nil
 	}
 	if err := s.exec(ctx, "savepoint borrow"); err != nil {
 		return nil, err
 	}
-	if _, err = s.setBounds(ctx, k, other.Keys.Bounds); sqlState(err) != "" {
+	_, err := s.setBounds(ctx, k, theirs)
+	if sqlState(err) != "" {
 		return nil, s.exec(ctx, "rollback to borrow")
 	}
-	return other.Keys.Bounds, err
+	return theirs, err
 }
 
 // sampleBounds returns quantiles of the column. The rows of a block tend to be neighbours, so it takes many blocks and

@@ -3,30 +3,28 @@ package postgres
 import (
 	"cmp"
 	"context"
-	"net/url"
-	"regexp"
 	"strings"
 
 	"github.com/jackc/pgx/v5"
 
 	"github.com/tieout/tieout/internal/fault"
+	"github.com/tieout/tieout/internal/source/relational"
 )
 
 // config parses the location. Its errors quote none of the URL, as a malformed one hides its password anywhere.
 func (db *database) config() (*pgx.ConnConfig, error) {
-	address, fragment, _ := strings.Cut(db.location.URL, "#")
-	parsed, err := url.Parse(address)
-	if err != nil || parsed.User == nil && (strings.Contains(parsed.Path, "@") || parsed.Path == "" && strings.Contains(fragment, "@")) {
-		return nil, fault.Inputf("the PostgreSQL URL is malformed; write it as postgres://user:password@host:port/database#table, with any of # / ? %% in the password percent-encoded")
+	_, fragment, err := relational.ParseURL(db.spec.At, "PostgreSQL")
+	if err != nil {
+		return nil, err
+	} else if fragment == "" && db.spec.Query == "" {
+		return nil, fault.Inputf("%s names no table; add #table or #schema.table", db.spec.At.Name)
 	}
-	if fragment == "" {
-		return nil, fault.Inputf("%s names no table; add #table or #schema.table", db.location.Name)
-	}
+	address, _, _ := strings.Cut(db.spec.At.URL, "#")
 	config, err := pgx.ParseConfig(address)
 	if err != nil {
 		cause := err.Error()
 		return nil, fault.Inputf("cannot use the settings of %s: %s; check the URL and the PG* variables",
-			db.location.Name, oneLine(cause[strings.LastIndex(cause, "`:")+2:]))
+			db.spec.At.Name, relational.OneLine(cause[strings.LastIndex(cause, "`:")+2:]))
 	}
 	// Named statements would not survive PgBouncer.
 	config.DefaultQueryExecMode = pgx.QueryExecModeDescribeExec
@@ -35,26 +33,19 @@ func (db *database) config() (*pgx.ConnConfig, error) {
 	return config, nil
 }
 
-var tableName = regexp.MustCompile(`^(?:("(?:[^"]|"")+"|[^".]+)\.)?("(?:[^"]|"")+"|[^".]+)$`)
-
 // find returns the qualified name of the location's table. A name without quotes is tried as written, then in lower case.
 func (s *session) find(ctx context.Context) (string, error) {
-	_, fragment, _ := strings.Cut(s.db.location.URL, "#")
-	if unescaped, err := url.PathUnescape(fragment); err == nil {
-		fragment = unescaped
-	}
-	parts := tableName.FindStringSubmatch(fragment)
-	if parts == nil {
-		return "", fault.Inputf(`%s does not name a table; write #table or #schema.table, with "quotes" around a name that holds . or "`, s.db.location.Name)
+	_, fragment, _ := relational.ParseURL(s.db.spec.At, "PostgreSQL")
+	steps, err := relational.ParseName(s.db.spec.At, fragment)
+	if err != nil {
+		return "", err
 	}
 	var exact, folded pgx.Identifier
-	for _, part := range parts[1:] {
-		if strings.HasPrefix(part, `"`) {
-			part = strings.ReplaceAll(part[1:len(part)-1], `""`, `"`)
-			exact, folded = append(exact, part), append(folded, part)
-		} else if part != "" {
-			exact, folded = append(exact, part), append(folded, strings.ToLower(part))
+	for _, step := range steps {
+		if exact = append(exact, step.Text); !step.Quoted {
+			step.Text = strings.ToLower(step.Text)
 		}
+		folded = append(folded, step.Text)
 	}
 
 	found, err := collect(ctx, s, pgx.RowTo[string], `
@@ -79,7 +70,7 @@ func (s *session) find(ctx context.Context) (string, error) {
 	}
 	advice := `list them with \d *.* in psql`
 	if len(near) > 0 {
-		advice = "did you mean " + oneLine(strings.Join(near, " or ")) + "?"
+		advice = "did you mean " + relational.OneLine(strings.Join(near, " or ")) + "?"
 	}
-	return "", fault.Inputf("the database %s has no table or view %s; %s", s.conn.Config().Database, oneLine(fragment), advice)
+	return "", fault.Inputf("the database %s has no table or view %s; %s", s.conn.Config().Database, relational.OneLine(fragment), advice)
 }

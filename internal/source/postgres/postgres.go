@@ -1,25 +1,29 @@
-// Package postgres reads PostgreSQL tables and views, by binary COPY.
+// Package postgres reads PostgreSQL tables and views, by binary COPY, and queries.
 //
 // A part is what one COPY reads: a range of keys, a range of one table's blocks, or everything. Its extent is an
 // estimate of its rows. A position's Offset is always 0, as the order of rows within a part is the server's choice.
 package postgres
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
+	"strings"
 	"time"
 
 	"github.com/tieout/tieout/internal/source"
+	"github.com/tieout/tieout/internal/source/relational"
 )
 
-// New returns the source for a postgres:// URL whose fragment names a table. It is also a source.Snapshotter.
-func New(location source.Location) source.Source {
-	return &database{location: location, patience: 10 * time.Second}
+// Open returns the source for a postgres:// URL. It is also a source.Snapshotter.
+func Open(spec source.Spec) (source.Source, error) {
+	_, fragment, _ := strings.Cut(spec.At.URL, "#")
+	return &database{spec: spec, patience: 10 * time.Second}, relational.CheckOptions(spec, fragment)
 }
 
 type database struct {
-	location source.Location
+	spec source.Spec
 	// patience is how long the server may be silent before it is asked whether it is still at work.
 	patience time.Duration
 }
@@ -28,6 +32,8 @@ type database struct {
 type detail struct {
 	// Table also marks the detail as ours, by its name in JSON.
 	Table string `json:"postgres_table"`
+	// Query is set where Table is one.
+	Query *relational.Query `json:"query,omitempty"`
 	// Lock says that LOCK TABLE works on the table.
 	Lock   bool    `json:"lock,omitempty"`
 	Fields []field `json:"fields"`
@@ -44,15 +50,34 @@ func detailOf(layout *source.Layout) (*detail, error) {
 	return &d, nil
 }
 
-// from returns the FROM and WHERE clauses of a part.
-func (d *detail) from(part int) string {
+// from returns the FROM and WHERE clauses of a part, with some more tests.
+func (d *detail) from(part int, tests ...string) string {
 	switch {
 	case d.Keys != nil:
-		return "from " + d.Table + " where " + d.Keys.where(part)
+		return "from " + d.Table + relational.Where(d.Keys.tests(part), tests)
 	case d.Blocks != nil:
-		return d.Blocks[part].from()
+		return "from only " + d.Blocks[part].Table + relational.Where(d.Blocks[part].tests(), tests)
 	}
-	return "from " + d.Table
+	return "from " + d.Table + relational.Where(tests)
+}
+
+// statement returns the SELECT that reads some columns of a part.
+func (db *database) statement(layout *source.Layout, d *detail, columns []int, part int) string {
+	var selected []string
+	for _, c := range columns {
+		selected = append(selected, d.Fields[c].Select)
+	}
+	tests := dialect.Tests(db.spec, layout.Columns, func(c int) relational.Operand { return d.Fields[c].operand() })
+	return "select " + strings.Join(selected, ", ") + " " + d.from(part, tests...)
+}
+
+// Explain implements source.Explainer, with the statement of the split's first part.
+func (db *database) Explain(layout *source.Layout, read source.Read) string {
+	d, err := detailOf(layout)
+	if err != nil || read.Split.From.Part >= len(layout.Parts) {
+		return ""
+	}
+	return cmp.Or(d.Query, &relational.Query{}).Explain(db.statement(layout, d, read.Columns, read.Split.From.Part))
 }
 
 func (db *database) Describe(ctx context.Context) (_ *source.Layout, err error) {
@@ -62,11 +87,17 @@ func (db *database) Describe(ctx context.Context) (_ *source.Layout, err error) 
 		return nil, err
 	}
 	defer s.close()
-	name, err := s.find(ctx)
+	var d detail
+	if db.spec.Query == "" {
+		d.Table, err = s.find(ctx)
+	} else {
+		d.Query = &relational.Query{}
+		*d.Query, err = relational.Bind(db.spec.Query, db.spec.Params, syntax)
+	}
 	if err != nil {
 		return nil, err
 	}
-	r, err := s.inspect(ctx, name)
+	r, err := s.inspect(ctx, &d)
 	if err != nil {
 		return nil, err
 	}
@@ -77,10 +108,13 @@ func (db *database) Describe(ctx context.Context) (_ *source.Layout, err error) 
 
 	layout := &source.Layout{Rows: rows, Version: r.version(), Parts: []int64{max(1, rows)}}
 	layout.PrimaryKey, layout.Unique = r.keys()
-	d := detail{Table: r.name, Lock: r.granted && r.kind != "m" && r.kind != "f"}
+	d.Table, d.Lock = r.name, r.granted && r.kind != "m" && r.kind != "f"
 	for _, c := range r.columns {
 		column, field := c.model()
 		layout.Columns, d.Fields = append(layout.Columns, column), append(d.Fields, field)
+	}
+	if err := relational.CheckColumns(layout.Columns); err != nil {
+		return nil, err
 	}
 	layout.Detail, err = json.Marshal(d)
 	return layout, err
@@ -129,6 +163,3 @@ func (db *database) export(ctx context.Context, layout *source.Layout) (s *sessi
 	}
 	return s, snapshot, nil
 }
-
-// Open returns the source.
-func Open(spec source.Spec) (source.Source, error) { return New(spec.At), nil }

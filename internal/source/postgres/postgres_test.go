@@ -56,7 +56,8 @@ func connect(t testing.TB, url string) *pgx.Conn {
 }
 
 func open(url, name string) *database {
-	return New(source.Location{URL: url + "#" + name, Name: "@db#" + name}).(*database)
+	db, _ := Open(source.Spec{At: source.Location{URL: url + "#" + name, Name: "@db#" + name}})
+	return db.(*database)
 }
 
 // plan describes a table and cuts it.

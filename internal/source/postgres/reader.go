@@ -3,9 +3,9 @@ package postgres
 import (
 	"context"
 	"io"
-	"strings"
 
 	"github.com/tieout/tieout/internal/source"
+	"github.com/tieout/tieout/internal/source/relational"
 	"github.com/tieout/tieout/internal/table"
 )
 
@@ -39,27 +39,25 @@ func (db *database) Read(ctx context.Context, layout *source.Layout, read source
 	conn := s.conn.PgConn().Conn()
 	r := &reader{
 		ctx: ctx, session: s, detail: d, part: read.Split.From.Part, end: read.Split.To.Part,
-		stream:  stream{conn: conn, buffer: make([]byte, bufferSize)},
-		unwatch: context.AfterFunc(ctx, func() { _ = conn.Close() }),
-		most:    table.BatchRows(len(read.Columns)),
+		stream:    stream{Inbox: relational.NewInbox(conn)},
+		statement: func(part int) string { return db.statement(layout, d, read.Columns, part) },
+		unwatch:   context.AfterFunc(ctx, func() { _ = conn.Close() }),
+		most:      table.BatchRows(len(read.Columns)),
 	}
-	var selected []string
 	for _, c := range read.Columns {
-		selected = append(selected, d.Fields[c].Select)
 		r.decoders = append(r.decoders, newDecoder(layout.Columns[c].Name, d.Fields[c].Wire, r.most))
 	}
-	r.selected = strings.Join(selected, ", ")
 	r.batch.Columns = make([]table.Vector, len(read.Columns))
 	return r, nil
 }
 
 // reader reads a split's parts in turn, in one transaction.
 type reader struct {
-	ctx      context.Context
-	session  *session
-	unwatch  func() bool
-	detail   *detail
-	selected string
+	ctx       context.Context
+	session   *session
+	unwatch   func() bool
+	detail    *detail
+	statement func(part int) string
 
 	stream    stream
 	part, end int
@@ -92,26 +90,26 @@ func (r *reader) fill() error {
 	}
 	if !r.copying {
 		r.copying = true
-		if err := r.stream.start("copy (select " + r.selected + " " + r.detail.from(r.part) + ") to stdout (format binary)"); err != nil {
+		if err := r.stream.start(r.statement(r.part), r.detail.Query); err != nil {
 			return err
 		}
 	}
-	r.stream.release()
+	r.stream.Release()
 	for i := range r.decoders {
 		r.decoders[i].reset()
 	}
 	rows := 0
 	for ; rows < r.most; rows++ {
 		from, to, err := r.stream.row()
-		if err == errEndOfCopy {
+		if err == errEndOfRows {
 			r.part, r.copying = r.part+1, false
 			break
 		}
-		if err == errBufferFull {
+		if err == relational.ErrInboxFull {
 			break
 		}
 		if err == nil {
-			err = decodeRow(r.decoders, r.stream.buffer[:to], from, rows)
+			err = decodeRow(r.decoders, r.stream.Buffer[:to], from, rows)
 		}
 		if err != nil {
 			return err
@@ -119,7 +117,7 @@ func (r *reader) fill() error {
 	}
 	r.batch.Rows = rows
 	for i := range r.decoders {
-		r.batch.Columns[i] = r.decoders[i].vector(r.stream.buffer, rows)
+		r.batch.Columns[i] = r.decoders[i].vector(r.stream.Buffer, rows)
 	}
 	return nil
 }

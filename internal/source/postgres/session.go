@@ -11,6 +11,8 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/tieout/tieout/internal/source/relational"
 )
 
 // session is a connection inside a read-only transaction. All its settings are local to that, for PgBouncer's sake.
@@ -32,7 +34,7 @@ const settings = `
 	select pg_backend_pid(), count(set_config(name, value, true)) from (values
 		('TimeZone', 'UTC'), ('DateStyle', 'ISO, YMD'), ('IntervalStyle', 'postgres'),
 		('extra_float_digits', '3'), ('bytea_output', 'hex'), ('xmlbinary', 'base64'),
-		('row_security', 'off'), ('jit', 'off'), ('synchronize_seqscans', 'off'),
+		('standard_conforming_strings', 'on'), ('row_security', 'off'), ('jit', 'off'), ('synchronize_seqscans', 'off'),
 		('idle_in_transaction_session_timeout', '0'), ('transaction_timeout', '0'),
 		('client_connection_check_interval', case when version() like '%linux%' then '1s' else '0' end)
 	) as wanted (name, value) where current_setting(name, true) is not null`
@@ -52,7 +54,7 @@ func (db *database) begin(ctx context.Context, table *detail, snapshot string) (
 		if err != nil {
 			return nil, err
 		}
-		return newLink(conn, db.patience, s.working), nil
+		return relational.NewLink(conn, db.patience, s.working), nil
 	}
 	if s.conn, err = pgx.ConnectConfig(ctx, config); err != nil {
 		return nil, err

@@ -1,4 +1,4 @@
-package postgres
+package relational
 
 import (
 	"bufio"
@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	// The server flushes every 8 KiB. To wake for each flush costs more than to parse it, so after a read that looks
+	// A server flushes every 8 or 16 KiB. To wake for each flush costs more than to parse it, so after a read that looks
 	// like a trickle of them, more is left to gather.
 	trickleFrom, trickleTo = 4 << 10, 64 << 10
 	gatherTime             = 500 * time.Microsecond
@@ -30,8 +30,8 @@ type link struct {
 	silent atomic.Bool
 }
 
-// newLink wraps a socket. A read that waits longer than patience fails, unless working says that the server is.
-func newLink(conn net.Conn, patience time.Duration, working func() bool) *link {
+// NewLink wraps a socket. A read that waits longer than patience fails, unless working says that the server is.
+func NewLink(conn net.Conn, patience time.Duration, working func() bool) net.Conn {
 	l := &link{Conn: conn, patience: patience}
 	l.buffered = bufio.NewReaderSize(readerFunc(l.receive), 2*trickleTo)
 	l.watchdog = time.AfterFunc(time.Hour, func() {
