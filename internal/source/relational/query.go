@@ -35,6 +35,12 @@ type Value struct {
 	Number bool `json:"number,omitempty"`
 }
 
+// Select returns the query by itself.
+func (q Query) Select() string { return q.From[1 : len(q.From)-len(closing)] }
+
+// closing starts on a new line, as the query may end in a comment.
+const closing = "\n) as q"
+
 // Explain returns a statement that reads from the query, then its values.
 func (q Query) Explain(sql string) string {
 	for i, value := range q.Values {
@@ -72,7 +78,7 @@ func Bind(text string, params map[string]string, syntax Syntax) (Query, error) {
 	case strings.Contains(text, "\x00"):
 		return Query{}, fault.Inputf("the query holds a NUL character; save it as UTF-8")
 	}
-	return Query{From: "(" + strings.TrimSpace(string(b.sql)) + "\n) as q", Values: b.values}, nil
+	return Query{From: "(" + strings.TrimSpace(string(b.sql)) + closing, Values: b.values}, nil
 }
 
 type binder struct {
