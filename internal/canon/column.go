@@ -7,9 +7,11 @@ package canon
 
 import (
 	"bytes"
+	"cmp"
 	"time"
 
 	"github.com/tieout/tieout/internal/table"
+	"github.com/tieout/tieout/schema"
 )
 
 // The sides, as indexes.
@@ -81,20 +83,25 @@ type Column struct {
 	named       bool       // the user named the domain
 	emptyIsNull bool
 	padded      bool
+	caseless    bool
+	trimmed     bool
 	zone        *time.Location
 	tolerance   *tolerance
 	form        form
 
 	text    [2][]byte // a value's spelling, for each side
+	folded  [2][]byte
 	digits  [2][]byte
 	encoded [2][]byte
 }
 
-func newColumn(left, right table.Column, key bool, as string, zone *time.Location) *Column {
+func newColumn(left, right table.Column, key bool, options schema.Compare, zone *time.Location) *Column {
 	l, r := left.Type, right.Type
 	c := &Column{
 		Name: left.Name, Types: [2]table.Type{l, r}, Key: key, zone: zone,
-		domain:      meet(l.Kind, r.Kind),
+		domain:      meet(cmp.Or(l.Spells, l.Kind), cmp.Or(r.Spells, r.Kind)),
+		caseless:    options.IgnoreCase,
+		trimmed:     options.Trim,
 		emptyIsNull: l.EmptyIsNull || r.EmptyIsNull,
 		padded:      l.Kind == table.Char || r.Kind == table.Char,
 		element:     l.Element,
@@ -103,9 +110,9 @@ func newColumn(left, right table.Column, key bool, as string, zone *time.Locatio
 		c.element = r.Element
 	}
 	switch {
-	case as != "":
-		c.domain, c.named = domain(as), true
-	case l.Kind == table.Untyped && r.Kind == table.Untyped && !key:
+	case options.As != "":
+		c.domain, c.named = domain(options.As), true
+	case l.Kind == table.Untyped && r.Kind == table.Untyped && c.domain == asText && !key:
 		c.domain = asAuto
 	}
 	return c
@@ -123,11 +130,15 @@ func (c *Column) ComparedAs() string {
 func (c *Column) Faithful(side int) bool {
 	kind := c.Types[side].Kind
 	return domainOf(kind) == c.domain && c.domain != asJSON && (!c.padded || kind == table.Char) &&
-		(kind != table.Float64 || !c.has(table.Float32))
+		(kind != table.Float64 || !c.has(table.Float32)) && (kind.InWord() || !c.caseless && !c.trimmed)
 }
 
+// hasText reports whether what the domain leaves as it is, is text.
+func (c *Column) hasText() bool { return c.domain != asJSON && c.domain != asBinary }
+
 func (c *Column) has(kind table.Kind) bool {
-	return c.Types[Left].Kind == kind || c.Types[Right].Kind == kind
+	l, r := &c.Types[Left], &c.Types[Right]
+	return l.Kind == kind || r.Kind == kind || l.Spells == kind || r.Spells == kind
 }
 
 // Append appends the canonical encoding of value i of a side's vector. No encoding is the start of another,

@@ -29,13 +29,27 @@ func (c *Column) Unequal(rows []int32, left, right *Form, runs []Run) []int32 {
 				break
 			}
 			known := c.form.exact && (!c.form.inWord || !left.misfit(i) || !right.misfit(j))
-			if known || !c.Equal(left.source, i, right.source, j) {
+			if known || !c.sameSmall(left, i, right, j) && !c.Equal(left.source, i, right.source, j) {
 				rows = append(rows, int32(i))
 			}
 			i, j = i+1, j+1
 		}
 	}
 	return rows
+}
+
+// sameSmall reports whether two texts are one short number but for zeros at the end, as 12.5 and 12.50 are.
+func (c *Column) sameSmall(left *Form, i int, right *Form, j int) bool {
+	if c.form.inWord || c.domain != asNumber && c.domain != asAuto || !isSpelt(c.Types[Left].Kind) {
+		return false
+	}
+	a, aPlaces, aSmall := ParseSmall(left.Bytes(i))
+	b, bPlaces, bSmall := ParseSmall(right.Bytes(j))
+	if aPlaces > bPlaces {
+		a, b, aPlaces, bPlaces = b, a, bPlaces, aPlaces
+	}
+	a, fits := Multiply(a, table.Pow10[bPlaces-aPlaces])
+	return aSmall && bSmall && fits && a == b
 }
 
 // sameNulls counts the leading values, of n, that are NULL on both sides or on neither.

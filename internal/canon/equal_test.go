@@ -83,6 +83,26 @@ func TestEquality(t *testing.T) {
 			unequal: pairs{{num("1.01000000000000000001"), integer(1)}, {f64(nan), f64(0)}, {f64(inf), f64(math.MaxFloat64)}, {null(f64(0)), f64(0)}, {csv("x"), csv("y")},
 				{integer(math.MaxInt64), integer(math.MinInt64)}},
 		},
+		"a share": {
+			options: options{tolerance: "0.1%"},
+			equal:   pairs{{integer(1000), integer(999)}, {csv("-999"), csv("-1000")}, {num("0.00000999"), f64(0.00001)}, {integer(0), f64(0)}},
+			unequal: pairs{{integer(1000), num("998.99999999999999999999")}, {integer(0), num("0.0000001")}, {integer(1), integer(-1)}, {f64(inf), f64(1)}},
+		},
+		"ignoring case": {
+			options: options{caseless: true},
+			equal:   pairs{{text("Straße"), csv("STRASSE")}, {text("ΟΔΟΣ"), text("οδος")}, {csv("N/A"), csv("n/a")}, {csv("1.0"), csv("1")}},
+			unequal: pairs{{text("a"), text("a ")}, {text("é\xff"), text("É\xfe")}, {text("é"), text("e")}},
+		},
+		"trimmed": {
+			options: options{trim: true, key: true},
+			equal:   pairs{{text(" a\t"), csv("a\u00a0")}, {csv(" 1.0 "), integer(1)}, {csv(" "), null(text(""))}},
+			unequal: pairs{{text("a b"), text("a  b")}, {text("a"), text("A")}, {text(" "), null(text(""))}},
+		},
+		"declared kinds": {
+			options: options{key: true},
+			equal:   pairs{{spelt(table.Numeric, "1.50"), text("1.5")}, {spelt(table.Date, "2024-01-01"), csv("2024-01-01 00:00")}, {spelt(table.Bool, "true"), csv("t")}, {spelt(table.Numeric, "N/A"), csv("N/A")}},
+			unequal: pairs{{spelt(table.Numeric, "1,5"), csv("15")}},
+		},
 		"a duration": {
 			options: options{tolerance: "1ms"},
 			equal:   pairs{{zoned(-500, 6), zoned(500, 6)}, {csv("2024-01-01"), csv("2023-12-31 23:59:59.999")}},
@@ -129,6 +149,8 @@ func TestBadOptions(t *testing.T) {
 		"is not a number":        {integer(0), options{tolerance: "inf"}},
 		"cannot be the duration": {integer(0), options{tolerance: "1s"}},
 		"needs a unit":           {zoned(0, 6), options{tolerance: "1"}},
+		"not a share":            {zoned(0, 6), options{tolerance: "1%"}},
+		"do not apply":           {doc(""), options{caseless: true}},
 		"has no tolerance":       {text(""), options{tolerance: "1"}},
 		`"Local" is not known`:   {text(""), options{zone: "Local"}},
 	} {

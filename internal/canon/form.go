@@ -39,7 +39,7 @@ func (c *Column) chooseForm() form {
 	switch {
 	case c.domain == asText:
 		return form{shape: shapeText, exact: true}
-	case l == r && domainOf(l.Kind) == c.domain && distinct(l.Kind):
+	case l == r && domainOf(l.Kind) == c.domain && Distinct(l.Kind):
 		return form{shape: shapeRaw, inWord: l.Kind.InWord(), exact: true}
 	case alike && !c.Key:
 		return form{shape: shapeRaw, inWord: l.Kind.InWord()}
@@ -56,8 +56,8 @@ func (c *Column) chooseForm() form {
 	return form{shape: shapeEncoded, exact: true}
 }
 
-// distinct reports whether a kind holds each value in just one way.
-func distinct(kind table.Kind) bool {
+// Distinct reports whether a kind holds each value in just one way.
+func Distinct(kind table.Kind) bool {
 	return kind.InWord() && kind != table.Float32 && kind != table.Float64 || kind == table.UUID || kind == table.Binary
 }
 
@@ -76,20 +76,23 @@ func (c *Column) Reduce(f *Form, side int, v *table.Vector) {
 	f.source, f.Vector = v, *v
 	kind := c.Types[side].Kind
 	switch {
-	case c.form.shape == shapeRaw || c.form.shape == shapeText && isSpelt(kind) && !c.padded:
+	case c.form.shape == shapeRaw || c.form.shape == shapeText && isSpelt(kind) && !c.padded && !c.trimmed && !c.caseless:
 	case c.form.inWord:
 		c.reduceToWords(f, side)
 		return
 	default:
 		f.own.Reset()
 		for i := range v.Words {
-			if c.form.shape == shapeEncoded {
-				start := len(f.own.Data)
+			start := len(f.own.Data)
+			switch {
+			case c.form.shape == shapeEncoded:
 				f.own.Data = c.Append(f.own.Data, side, v, i)
-				f.own.AppendWord(table.Span(start, len(f.own.Data)-start))
-			} else {
-				f.own.AppendBytes(c.spell(side, v, i))
+			case c.caseless:
+				f.own.Data = appendFolded(f.own.Data, c.spell(side, v, i))
+			default:
+				f.own.Data = append(f.own.Data, c.spell(side, v, i)...)
 			}
+			f.own.AppendWord(table.Span(start, len(f.own.Data)-start))
 		}
 		f.Words, f.Data = f.own.Words, f.own.Data
 	}
@@ -158,7 +161,8 @@ func (c *Column) factor(t table.Type) int64 {
 	return 0
 }
 
-func multiply(n, factor int64) (int64, bool) {
+// Multiply returns n times a factor that is not negative, and whether that fits.
+func Multiply(n, factor int64) (int64, bool) {
 	high, low := bits.Mul64(uint64(max(n, -n)), uint64(factor))
 	return n * factor, high == 0 && low <= math.MaxInt64
 }
@@ -169,7 +173,7 @@ func (c *Column) shortcut(f *Form, t table.Type, factor int64, i int) int {
 	switch {
 	case factor != 0:
 		for ; i < len(words); i++ {
-			n, fits := multiply(int64(v.Words[i]), factor)
+			n, fits := Multiply(int64(v.Words[i]), factor)
 			if !fits {
 				break
 			}
@@ -182,7 +186,7 @@ func (c *Column) shortcut(f *Form, t table.Type, factor int64, i int) int {
 	case t.Kind == table.BigDecimal && c.form.shape == shapeScaled:
 		for ; i < len(words); i++ {
 			small, isSmall := table.SmallBig(v.Bytes(i))
-			n, fits := multiply(small, table.Pow10[c.form.scale-t.Scale])
+			n, fits := Multiply(small, table.Pow10[c.form.scale-t.Scale])
 			if !isSmall || !fits {
 				break
 			}
@@ -190,11 +194,11 @@ func (c *Column) shortcut(f *Form, t table.Type, factor int64, i int) int {
 		}
 	case isSpelt(t.Kind) && c.form.shape == shapeScaled:
 		for ; i < len(words); i++ {
-			small, places, isSmall := parseSmall(v.Bytes(i))
+			small, places, isSmall := ParseSmall(v.Bytes(i))
 			if !isSmall || places > c.form.scale {
 				break
 			}
-			n, fits := multiply(small, table.Pow10[c.form.scale-places])
+			n, fits := Multiply(small, table.Pow10[c.form.scale-places])
 			if !fits {
 				break
 			}
@@ -202,7 +206,7 @@ func (c *Column) shortcut(f *Form, t table.Type, factor int64, i int) int {
 		}
 	case isSpelt(t.Kind) && c.form.shape == shapeFloat && !c.has(table.Float32):
 		for ; i < len(words); i++ {
-			small, places, isSmall := parseSmall(v.Bytes(i))
+			small, places, isSmall := ParseSmall(v.Bytes(i))
 			f, fits := smallFloat(small, places)
 			// A typed decimal is never taken for a float's export.
 			if !isSmall || !fits || t.Kind == table.Numeric && max(small, -small) >= table.Pow10[keptByFloat64] {

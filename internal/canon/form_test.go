@@ -47,9 +47,10 @@ func awkward() (columns [][]cell) {
 	add([]cell{int96(0, 0), int96(0, 1), int96(0, 1000), int96(1, 0), int96(0, 86400e9), int96(-1, 86399.5e9), int96(2932896, 0)})
 	add([]cell{held(table.UUID, uuidBytes), held(table.UUID, "1234567890123456")})
 	numbers := "0|0.00|1|1.0|2|-1|0.1|0.01|0.10000000000000001|9007199254740993|-9223372036854775808|18446744073709551615|NaN|Infinity"
-	texts := numbers + `|| |1 |-0|01|1.|.1|1e0|0.100000001|t|x|\x|\x31|[1]|[1.0]|{1}|00:00:01.5|1970-01-01|1970-01-01T00:00:00.001Z|1969-12-31 23:59:59.5|` +
+	texts := numbers + `|X| x|ß|SS|É|é|	|1.50|1.5|| |1 |-0|01|1.|.1|1e0|0.100000001|t|x|\x|\x31|[1]|[1.0]|{1}|00:00:01.5|1970-01-01|1970-01-01T00:00:00.001Z|1969-12-31 23:59:59.5|` +
 		"2024-03-31 02:30:00|1677-09-21 00:12:43.145224192|2262-04-11 23:47:16.854775807|1970-01-01 00:00:00.0000000001|" + uuidText + "|" + uuidBytes
-	for _, like := range []cell{num(""), csv(""), held(table.Untyped, ""), text(""), held(table.Char, ""), held(table.Binary, ""), doc(""), array(table.Int, "")} {
+	for _, like := range []cell{num(""), csv(""), held(table.Untyped, ""), text(""), held(table.Char, ""), held(table.Binary, ""), doc(""), array(table.Int, ""),
+		spelt(table.Numeric, ""), spelt(table.Timestamp, ""), spelt(table.Bool, "")} {
 		var cells []cell
 		for s := range strings.SplitSeq(map[bool]string{true: numbers, false: texts}[like.Kind == table.Numeric], "|") {
 			cells = append(cells, cell{Type: like.Type, bytes: s})
@@ -65,6 +66,12 @@ func TestFormsAgreeWithEncodings(t *testing.T) {
 	for _, left := range columns {
 		for _, right := range columns {
 			rarer := []options{{zone: "Europe/Berlin"}, {as: "text"}, {as: "number"}, {as: "time"}}[random.IntN(4)]
+			if lax := random.IntN(8); lax < 4 && mustPair(t, left[0].Type, right[0].Type, rarer).Columns[0].hasText() {
+				rarer.caseless, rarer.trim = lax&1 == 0, lax > 0
+				if lax == 2 {
+					rarer.as = "text"
+				}
+			}
 			for _, o := range []options{{}, rarer} {
 				for _, o.key = range []bool{false, true} {
 					checkForms(t, random, [2][]cell{slices.Clone(left), slices.Clone(right)}, o)

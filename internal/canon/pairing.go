@@ -83,11 +83,18 @@ func Pair(sides [2]Side, job schema.Job) (*Pairing, error) {
 		if err != nil {
 			return nil, err
 		}
-		options[at] = schema.Compare{As: cmp.Or(job.Compare[name].As, options[at].As), Tolerance: cmp.Or(job.Compare[name].Tolerance, options[at].Tolerance)}
+		given, had := job.Compare[name], options[at]
+		options[at] = schema.Compare{
+			As: cmp.Or(given.As, had.As), Tolerance: cmp.Or(given.Tolerance, had.Tolerance),
+			IgnoreCase: given.IgnoreCase || had.IgnoreCase, Trim: given.Trim || had.Trim,
+		}
 	}
 	for at, one := range compared {
 		key := slices.Contains(p.Key, at)
-		c := newColumn(sides[Left].Columns[one[Left]], sides[Right].Columns[one[Right]], key, options[at].As, zone)
+		c := newColumn(sides[Left].Columns[one[Left]], sides[Right].Columns[one[Right]], key, options[at], zone)
+		if (c.caseless || c.trimmed) && !c.hasText() {
+			return nil, fault.Inputf("column %q is compared as %s, to which ignore_case and trim do not apply; add --as %[1]s=text", c.Name, c.domain)
+		}
 		c.Index, c.form = one, c.chooseForm()
 		if tolerance := options[at].Tolerance; tolerance != "" {
 			if len(p.Key) == 0 {

@@ -28,8 +28,8 @@ func leadingDigits(text []byte) (n uint64, count int) {
 	return word * (1 + 10000<<32) >> 32, count
 }
 
-// parseSmall reads a plain number as n × 10^-places, if n has at most 18 digits and so has places.
-func parseSmall(text []byte) (n int64, places int, ok bool) {
+// ParseSmall reads a plain number as n × 10^-places, if n has at most 18 digits and so has places.
+func ParseSmall(text []byte) (n int64, places int, ok bool) {
 	const most = 18
 	text, negative := cutByte(text, '-')
 	size, whole := leadingDigits(text)

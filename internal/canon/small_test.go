@@ -8,11 +8,12 @@ import (
 	"time"
 
 	"github.com/tieout/tieout/internal/table"
+	"github.com/tieout/tieout/schema"
 )
 
 func TestSmallNumbersAgreeWithTheDefinition(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 1))
-	c := newColumn(table.Column{Type: table.Type{Kind: table.Untyped}}, table.Column{Type: table.Type{Kind: table.Float64}}, false, "", time.UTC)
+	c := newColumn(table.Column{Type: table.Type{Kind: table.Untyped}}, table.Column{Type: table.Type{Kind: table.Float64}}, false, schema.Compare{}, time.UTC)
 	long := 0
 	for range 300_000 {
 		f := (random.Float64() - 0.3) * math.Pow(10, float64(random.IntN(22)-4))
@@ -28,7 +29,7 @@ func TestSmallNumbersAgreeWithTheDefinition(t *testing.T) {
 		}
 		text = append(text, "123.45678"[:random.IntN(10)]...)[:len(text)]
 
-		n, places, ok := parseSmall(text)
+		n, places, ok := ParseSmall(text)
 		if !ok {
 			continue
 		}

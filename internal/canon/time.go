@@ -28,12 +28,8 @@ func (x *value) localise(zone *time.Location) {
 	if zone == time.UTC {
 		return
 	}
-	offset := func(at int64) int64 {
-		_, seconds := time.Unix(at, 0).In(zone).Zone()
-		return int64(seconds)
-	}
 	for _, near := range [2]int64{x.n - day, x.n + day} {
-		if o := offset(near); offset(x.n-o) == o {
+		if o := Offset(near, zone); Offset(x.n-o, zone) == o {
 			x.n -= o
 			return
 		}
@@ -69,7 +65,7 @@ func (x *value) parseTime(text []byte, zone *time.Location, exported bool) bool 
 			return false
 		}
 		if zoned = len(rest) > 0; zoned {
-			offset, ok := parseOffset(rest)
+			offset, ok := ParseOffset(rest)
 			if !ok {
 				return false
 			}
@@ -102,11 +98,17 @@ func cutDate(text []byte, exported bool) (days int64, rest []byte, ok bool) {
 	if negative || bc {
 		year = int64(bit(bc)) - year
 	}
+	days, ok = Days(year, month, date)
+	return days, rest[6:], ok
+}
+
+// Days returns the days since 1970 of a date, and whether the calendar has it.
+func Days(year, month, date int64) (int64, bool) {
 	if month < 1 || month > 12 || date < 1 {
-		return 0, nil, false
+		return 0, false
 	}
-	days = firstOfMonth(year, month) + date - 1
-	return days, rest[6:], date <= 28 || days < firstOfMonth(year, month+1)
+	days := firstOfMonth(year, month) + date - 1
+	return days, date <= 28 || days < firstOfMonth(year, month+1)
 }
 
 // firstOfMonth counts days since 1970. Month 13 is the next January.
@@ -150,8 +152,8 @@ func (x *value) parseClock(text []byte) {
 	}
 }
 
-// parseOffset reads Z, UTC or ±hh[[:]mm[[:]ss]], after at most one space.
-func parseOffset(text []byte) (seconds int64, ok bool) {
+// ParseOffset reads Z, UTC or ±hh[[:]mm[[:]ss]], after at most one space.
+func ParseOffset(text []byte) (seconds int64, ok bool) {
 	text, _ = cutByte(text, ' ')
 	if len(text) == 0 || text[0] != '+' && text[0] != '-' {
 		return 0, len(text) == 1 && text[0]|0x20 == 'z' || string(text) == "UTC"
@@ -189,7 +191,7 @@ func (x *value) ticks(scale int) (int64, bool) {
 	if seconds < 0 {
 		seconds, fraction = seconds+1, fraction-table.Pow10[scale]
 	}
-	whole, ok := multiply(seconds, table.Pow10[scale])
+	whole, ok := Multiply(seconds, table.Pow10[scale])
 	sum := whole + fraction
 	return sum, ok && (sum < 0) == (x.n < 0) && sum != table.Infinity && sum != -table.Infinity
 }

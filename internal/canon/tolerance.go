@@ -1,7 +1,11 @@
 package canon
 
 import (
+	"bytes"
+	"cmp"
+	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/tieout/tieout/internal/fault"
@@ -12,11 +16,14 @@ import (
 type tolerance struct {
 	domain domain
 	gap    value
+	// relative says that the gap is a percentage of the larger number's size.
+	relative bool
 }
 
 func (c *Column) setTolerance(text string) error {
 	t := &tolerance{domain: asNumber}
-	if !t.gap.parseNumber([]byte(text), lenient, new([]byte)) {
+	number, relative := strings.CutSuffix(text, "%")
+	if t.relative = relative; !t.gap.parseNumber([]byte(strings.TrimSpace(number)), lenient, new([]byte)) {
 		if d, err := time.ParseDuration(text); err == nil {
 			t.domain = asTime
 			t.gap.setScaled(int64(d), 9, new([]byte))
@@ -25,9 +32,11 @@ func (c *Column) setTolerance(text string) error {
 	timed := c.domain == asTime || c.domain == asClock
 	switch {
 	case t.gap.class != classPositive && t.gap.class != classZero:
-		return fault.Inputf("the tolerance %q of column %q is not a number such as 0.01 or a duration such as 1ms, of zero or more", text, c.Name)
+		return fault.Inputf("the tolerance %q of column %q is not a number such as 0.01, a share such as 0.1%% or a duration such as 1ms, of zero or more", text, c.Name)
 	case c.Key:
 		return fault.Inputf("column %q is in the key, so it cannot have a tolerance", c.Name)
+	case timed && t.relative:
+		return fault.Inputf("column %q holds times, so its tolerance must be a duration such as 1s, not a share", c.Name)
 	case timed && t.domain != asTime && t.gap.class != classZero:
 		return fault.Inputf("column %q holds times, so its tolerance needs a unit, such as %ss", c.Name, text)
 	case c.domain == asNumber && t.domain != asNumber:
@@ -50,7 +59,40 @@ func (c *Column) Tolerates(left *table.Vector, i int, right *table.Vector, j int
 	if c.tolerance.domain == asTime && (x.class != y.class || !x.toSeconds(&c.encoded[Left]) || !y.toSeconds(&c.encoded[Right])) {
 		return false
 	}
-	return x.finite() && y.finite() && !exceeds(&x, &y, &c.tolerance.gap) && !exceeds(&y, &x, &c.tolerance.gap)
+	if !x.finite() || !y.finite() {
+		return false
+	}
+	gap := c.tolerance.gap
+	if c.tolerance.relative {
+		gap = gap.percentOf(larger(&x, &y), &c.encoded[Left])
+	}
+	return !exceeds(&x, &y, &gap) && !exceeds(&y, &x, &gap)
+}
+
+// larger returns the number that is further from zero.
+func larger(x, y *value) *value {
+	if x.class == classZero || y.class != classZero && cmp.Or(cmp.Compare(x.n, y.n), bytes.Compare(x.bytes, y.bytes)) < 0 {
+		return y
+	}
+	return x
+}
+
+// percentOf returns x percent of the size of y, by long multiplication.
+func (x *value) percentOf(y *value, scratch *[]byte) (share value) {
+	*scratch = table.Sized(*scratch, len(x.bytes)+len(y.bytes))
+	digits := *scratch
+	clear(digits)
+	for i, a := range slices.Backward(x.bytes) {
+		for j, b := range slices.Backward(y.bytes) {
+			sum := digits[i+j+1] + (a-'0')*(b-'0')
+			digits[i+j+1], digits[i+j] = sum%10, digits[i+j]+sum/10
+		}
+	}
+	for i := range digits {
+		digits[i] += '0'
+	}
+	share.setDigits(false, digits, int(x.n+y.n-2))
+	return share
 }
 
 func (x *value) finite() bool { return x.class >= classNegative && x.class <= classPositive }

@@ -5,6 +5,10 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"math"
+	"unicode/utf8"
+
+	"golang.org/x/text/cases"
+	"golang.org/x/text/transform"
 
 	"github.com/tieout/tieout/internal/table"
 )
@@ -97,6 +101,9 @@ func (c *Column) read(x *value, side int, v *table.Vector, i int) {
 		}
 		if x.class == classText && len(x.bytes) == 0 && c.emptyIsNull {
 			x.class = classNull
+		} else if x.class == classText && c.caseless {
+			c.folded[side] = appendFolded(c.folded[side][:0], x.bytes)
+			x.bytes = c.folded[side]
 		}
 	}
 }
@@ -107,10 +114,29 @@ func (c *Column) spell(side int, v *table.Vector, i int) []byte {
 		c.text[side] = table.AppendText(c.text[side][:0], c.Types[side], v, i)
 		return c.text[side]
 	}
-	if c.padded {
+	if c.trimmed {
+		return bytes.TrimSpace(v.Bytes(i))
+	} else if c.padded {
 		return bytes.TrimRight(v.Bytes(i), " ")
 	}
 	return v.Bytes(i)
+}
+
+var folder = cases.Fold()
+
+// appendFolded appends text under Unicode's full case folding, in which ß is ss.
+func appendFolded(dst, text []byte) []byte {
+	for i, b := range text {
+		if b >= utf8.RuneSelf {
+			// Folding keeps no state, and passes bytes that are not UTF-8 through.
+			dst, _, _ = transform.Append(folder, dst, text[i:])
+			break
+		} else if b-'A' < 26 {
+			b += 'a' - 'A'
+		}
+		dst = append(dst, b)
+	}
+	return dst
 }
 
 // isSpelt reports whether a kind's bytes are its text.

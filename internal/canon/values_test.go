@@ -35,6 +35,10 @@ func csv(s string) cell {
 	return cell{Type: table.Type{Kind: table.Untyped, EmptyIsNull: true}, bytes: s}
 }
 
+func spelt(kind table.Kind, s string) cell {
+	return cell{Type: table.Type{Kind: table.Untyped, Spells: kind, EmptyIsNull: true}, bytes: s}
+}
+
 func zoned(n int64, scale int) cell {
 	return cell{Type: table.Type{Kind: table.Timestamp, Scale: scale, Zoned: true}, word: uint64(n)}
 }
@@ -69,13 +73,13 @@ func vector(cells ...cell) *table.Vector {
 }
 
 type options struct {
-	key                 bool
+	key, caseless, trim bool
 	as, zone, tolerance string
 }
 
 // pair pairs a column v of two types, and a column id that is the key unless v is.
 func pair(left, right table.Type, o options) (*Pairing, error) {
-	job := schema.Job{Key: []string{"id"}, Timezone: o.zone, Compare: map[string]schema.Compare{"v": {As: o.as, Tolerance: schema.Tolerance(o.tolerance)}}}
+	job := schema.Job{Key: []string{"id"}, Timezone: o.zone, Compare: map[string]schema.Compare{"v": {As: o.as, Tolerance: schema.Tolerance(o.tolerance), IgnoreCase: o.caseless, Trim: o.trim}}}
 	if o.key {
 		job.Key = []string{"v"}
 	}

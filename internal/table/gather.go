@@ -122,3 +122,21 @@ func Indexes(s []int32, n int) []int32 {
 	}
 	return s
 }
+
+// Partitioned returns the indexes of parts in the order of their values, on the memory of order, and where the indexes
+// of each value end.
+func Partitioned(order []int32, parts []uint16, count int) (_ []int32, ends []int) {
+	order, ends = Sized(order, len(parts)), make([]int, count)
+	for _, part := range parts {
+		ends[part]++
+	}
+	at := 0
+	for part, n := range ends {
+		ends[part], at = at, at+n
+	}
+	for i, part := range parts {
+		order[ends[part]] = int32(i)
+		ends[part]++
+	}
+	return order, ends
+}

@@ -1,6 +1,7 @@
 package table
 
 import (
+	"bytes"
 	"encoding/hex"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -42,6 +43,18 @@ func AppendQuoted(dst, text []byte) []byte {
 		return appendQuotedHex(dst, text)
 	}
 	return quoted
+}
+
+// Unquoted returns the text of a JSON string, and any other JSON as it is.
+func Unquoted(value []byte) []byte {
+	if len(value) < 2 || value[0] != '"' {
+		return value
+	} else if bytes.IndexByte(value, '\\') < 0 {
+		return value[1 : len(value)-1]
+	} else if text, err := jsontext.AppendUnquote(nil, value); err == nil {
+		return text
+	}
+	return value
 }
 
 func appendQuotedHex(dst, b []byte) []byte {

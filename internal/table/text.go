@@ -26,7 +26,7 @@ func AppendText(dst []byte, t Type, v *Vector, i int) []byte {
 	case Uint:
 		return strconv.AppendUint(dst, w, 10)
 	case Decimal:
-		return placePoint(strconv.AppendInt(dst, int64(w), 10), len(dst), t.Scale)
+		return AppendDecimal(dst, int64(w), t.Scale)
 	case BigDecimal:
 		return placePoint(appendBig(dst, v.Bytes(i)), len(dst), t.Scale)
 	case Float32:
@@ -50,15 +50,22 @@ func AppendText(dst []byte, t Type, v *Vector, i int) []byte {
 	}
 }
 
+// AppendDecimal appends n × 10^-scale.
+func AppendDecimal(dst []byte, n int64, scale int) []byte {
+	return placePoint(strconv.AppendInt(dst, n, 10), len(dst), scale)
+}
+
+// Julian1970 is the day of an Instant that 1970 starts with.
+const Julian1970 = 2440588
+
 // Seconds returns a Date, Timestamp, Clock or Instant as seconds and nanoseconds since its origin.
 // The seconds of an infinite value are ±Infinity.
 func Seconds(t Type, v *Vector, i int) (seconds, nanos int64) {
 	n, scale := int64(v.Words[i]), t.Scale
 	switch {
 	case t.Kind == Instant:
-		const julian1970 = 2440588
 		b := v.Bytes(i)
-		seconds = (int64(int32(binary.LittleEndian.Uint32(b[8:]))) - julian1970) * 86400
+		seconds = (int64(int32(binary.LittleEndian.Uint32(b[8:]))) - Julian1970) * 86400
 		n, scale = int64(binary.LittleEndian.Uint64(b)), 9
 	case n == Infinity || n == -Infinity:
 		return n, 0

@@ -48,6 +48,8 @@ type Type struct {
 	Zoned bool `json:"zoned,omitempty"`
 	// Element is the kind of an array's items, where JSON holds a database's array. It lets text such as {1,2} be read.
 	Element Kind `json:"element,omitempty"`
+	// Spells is the kind that an Untyped column is declared to hold. A value that does not fit it is text.
+	Spells Kind `json:"spells,omitempty"`
 	// EmptyIsNull says that the source cannot tell NULL from empty text. It gives both as empty text.
 	EmptyIsNull bool `json:"empty_is_null,omitempty"`
 }
