@@ -47,14 +47,17 @@ func newReadAhead(reader source.Reader, types []table.Type, stop context.CancelF
 			rows = table.Indexes(rows, batch.Rows)
 			f.batch.Reset()
 			f.batch.Gather(types, &batch.Batch, rows)
-			f.batch.Blank, f.batch.Rejected = batch.Blank, batch.Rejected
+			if f.batch.Blank, f.batch.Rejected, f.batch.Rejects = batch.Blank, batch.Rejected, nil; batch.Rejected > 0 {
+				// Only this goroutine may use the reader.
+				described, err := batch.Rejects()
+				f.batch.Rejects = func() ([]source.Reject, error) { return described, err }
+			}
 			r.ready <- f
 		}
 	}()
 	return r
 }
 
-// Next leaves out the batch's Why, as the reader has moved on.
 func (r *readAhead) Next() (*source.Batch, error) {
 	if r.current.err == nil {
 		r.free <- r.current

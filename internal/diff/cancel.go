@@ -14,6 +14,8 @@ import (
 	"github.com/tieout/tieout/internal/canon"
 	"github.com/tieout/tieout/internal/fault"
 	"github.com/tieout/tieout/internal/source"
+	"github.com/tieout/tieout/internal/source/rejects"
+	"github.com/tieout/tieout/internal/store"
 	"github.com/tieout/tieout/internal/table"
 )
 
@@ -78,8 +80,10 @@ type side struct {
 	// counts is the tag that counts the side's keys, while they are being marked.
 	counts tag
 	// proving says that keys are left unmarked for as long as they rise.
-	proving  bool
+	proving bool
+	// rejected counts over all the shard's segments, and refused stores the rows.
 	rejected int64
+	refused  *store.Writer
 }
 
 func (s *side) left() int { return s.batch.Rows - s.at }
@@ -136,7 +140,7 @@ func (s *shard) start(ctx context.Context, stop context.CancelFunc, i int, lost 
 		held.name = rand.Text()
 	}
 	from := s.history.cursor(i)
-	side.types = s.pairing.Types(i)
+	side.types, side.refused = s.pairing.Types(i), s.writer(rejectChunks)
 	side.segment = segment{Split: source.Split{From: from}, Snapshot: held.name}
 	for _, c := range s.history.live {
 		side.rejected += c.Sides[i].Rejected
@@ -199,9 +203,8 @@ func (s *shard) load(i int) error {
 	more, err := side.next()
 	side.at, side.ended = 0, !more
 	side.Blank += int64(side.batch.Blank)
-	side.Rejected += int64(side.batch.Rejected)
-	if side.rejected += int64(side.batch.Rejected); side.batch.Rejected > 0 && side.rejected > s.Job.MaxRejects {
-		return errTooManyRejects
+	if side.batch.Rejected > 0 {
+		err = s.keepRejects(i)
 	}
 	if err != nil || side.batch.Rows == 0 {
 		return err
@@ -223,9 +226,7 @@ func (s *shard) load(i int) error {
 	return nil
 }
 
-var errTooManyRejects = errors.New("too many rows were rejected")
-
-// giveUp leaves it to Check to describe malformed rows, and to say whether bad input after a guessed start is real.
+// giveUp leaves it to Check to say whether bad input is real, as it may come of a wrong guess at the shard's start.
 func (s *shard) giveUp(err error) error {
 	guessed := s.plan.Layouts[s.failed].Pinned && s.history.start[s.failed].Offset > 0
 	if !errors.Is(err, errTooManyRejects) && (!fault.IsInput(err) || !guessed) {
@@ -233,6 +234,9 @@ func (s *shard) giveUp(err error) error {
 	}
 	c := checkpoint{Last: true}
 	c.Sides[s.failed] = segment{Faulty: true}
+	if side := &s.sides[s.failed]; errors.Is(err, errTooManyRejects) {
+		c.Sides[s.failed].Rejected, c.Sides[s.failed].FirstReject = side.Rejected, side.FirstReject
+	}
 	return s.save(s.history, c)
 }
 
@@ -298,11 +302,14 @@ func (s *shard) checkpoint() (err error) {
 	if c.Marks, err = s.marker.take(); err != nil {
 		return err
 	}
-	if c.Residue, err = s.residue.out.take(); err != nil {
+	if c.Residue, err = s.residue.out.Take(); err != nil {
 		return err
 	}
 	for i := range s.sides {
 		side := &s.sides[i]
+		if side.Rejects, err = rejects.Take(side.refused); err != nil {
+			return err
+		}
 		side.Split.To, _ = side.Position()
 		c.Sides[i] = side.segment
 		side.segment = segment{Split: source.Split{From: side.Split.To}, Snapshot: side.Snapshot}

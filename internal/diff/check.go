@@ -9,8 +9,8 @@ import (
 	"slices"
 
 	"github.com/tieout/tieout/internal/canon"
-	"github.com/tieout/tieout/internal/fault"
 	"github.com/tieout/tieout/internal/source"
+	"github.com/tieout/tieout/internal/source/rejects"
 	"github.com/tieout/tieout/internal/store"
 )
 
@@ -21,9 +21,10 @@ type manifest struct {
 	// Shards holds the checkpoints of each shard.
 	Shards [][]checkpoint `json:"shards"`
 	// Unproven says of each side that the keys which were left unmarked are not known to be unique.
-	Unproven     [2]bool   `json:"unproven"`
-	FirstRejects [2]string `json:"first_rejects"`
-	Stages       []Stage   `json:"stages"`
+	Unproven     [2]bool    `json:"unproven"`
+	FirstRejects [2]string  `json:"first_rejects"`
+	Rejects      [2][]chunk `json:"rejects"`
+	Stages       []Stage    `json:"stages"`
 }
 
 // tasks returns the indexes of a step's tasks.
@@ -109,7 +110,7 @@ func (w *work) shardsToRedo(histories []*history) (redo []int, err error) {
 			continue
 		}
 		if faulty >= 0 && sure && start == h.start {
-			_, err = w.firstReject(faulty, source.Split{From: start[faulty], To: w.plan.Shards[i][faulty].To}, w.Job.MaxRejects)
+			err = w.explainFault(h, faulty)
 		}
 		// A shard is restarted after real bad input too, so that a run can go on once, say, a permission is mended.
 		if err = errors.Join(err, w.restart(h, start)); err != nil {
@@ -156,60 +157,20 @@ func snapshots(histories []*history, side int) map[string]bool {
 	return names
 }
 
-// firstReject reads a split again to describe its first malformed row. It fails once it has met more than allowed,
-// and otherwise reads on only if allowed is not negative.
-func (w *work) firstReject(side int, split source.Split, allowed int64) (why, err error) {
-	rejected := int64(0)
-	err = w.visit(side, split, w.all(), func(s *scan) error {
-		if why == nil && s.batch.Rejected > 0 {
-			rejects, err := s.batch.Rejects()
-			if why = err; err == nil {
-				why = fault.Inputf("%s", rejects[0])
-			}
+// explainFault returns what a shard gave up at on one side, now that its start is known to be right.
+func (w *work) explainFault(h *history, side int) error {
+	for _, c := range h.live {
+		if first := c.Sides[side].FirstReject; first != "" && h.live[len(h.live)-1].Sides[side].Rejected > 0 {
+			return onSide(side, rejects.TooMany(first, w.Job.MaxRejects))
 		}
-		switch rejected += int64(s.batch.Rejected); {
-		case why != nil && allowed < 0:
-			return errStop
-		case why != nil && rejected > allowed:
-			return w.tooManyRejects(side, why)
+	}
+	split := source.Split{From: h.start[side], To: w.plan.Shards[h.shard][side].To}
+	return w.visit(side, split, w.all(), func(s *scan) (err error) {
+		if s.batch.Rejected > 0 {
+			_, err = rejects.Describe(&s.batch)
 		}
-		return nil
+		return onSide(side, err)
 	})
-	return why, err
-}
-
-func (w *work) tooManyRejects(side int, why error) error {
-	if !fault.IsInput(why) {
-		return onSide(side, why)
-	} else if w.Job.MaxRejects == 0 {
-		return onSide(side, fmt.Errorf("%w; fix it or allow it with --max-rejects", why))
-	}
-	return onSide(side, fmt.Errorf("%w, and more than %d rows are malformed; fix them or raise --max-rejects", why, w.Job.MaxRejects))
-}
-
-func (w *work) checkRejects(m *manifest) error {
-	total := int64(0)
-	for side := range m.FirstRejects {
-		var why error
-		for _, c := range slices.Concat(m.Shards...) {
-			if total += c.Sides[side].Rejected; c.Sides[side].Rejected == 0 {
-				continue
-			}
-			if why == nil {
-				var err error
-				if why, err = w.firstReject(side, c.Sides[side].Split, -1); err != nil {
-					return err
-				} else if !fault.IsInput(why) {
-					return onSide(side, errors.Join(errors.New("a rejected row could not be read again"), why))
-				}
-				m.FirstRejects[side] = why.Error()
-			}
-			if total > w.Job.MaxRejects {
-				return w.tooManyRejects(side, why)
-			}
-		}
-	}
-	return nil
 }
 
 // confirmSettled commits what the shards settled, if all keys are proven unique. If not, it restarts those shards.
@@ -257,9 +218,9 @@ func (w *work) planStages(m *manifest) {
 					unmarked += s.Unmarked
 				}
 			}
-			_, size := slab(c.Marks, 0, 1<<w.plan.MarkBits, 1<<62)
+			_, size := store.Slab(c.Marks, 0, 1<<w.plan.MarkBits, 1<<62)
 			marks += size
-			_, size = slab(c.Residue, 0, 1<<w.plan.ResidueBits, 1<<62)
+			_, size = store.Slab(c.Residue, 0, 1<<w.plan.ResidueBits, 1<<62)
 			residue += size
 		}
 		if marks += unmarked * markSize; unmarked > 0 {

@@ -32,6 +32,9 @@ type segment struct {
 	Rows     int64        `json:"rows,omitempty"`
 	Blank    int64        `json:"blank,omitempty"`
 	Rejected int64        `json:"rejected,omitempty"`
+	// FirstReject is the place and reason of the first rejected row, and Rejects holds them all.
+	FirstReject string  `json:"first_reject,omitempty"`
+	Rejects     []chunk `json:"rejects,omitempty"`
 	// Faulty says that the shard gave up here at bad input, which may come only of a wrong guess at its start.
 	Faulty bool `json:"faulty,omitempty"`
 	// Standing counts the rows that only a mark stands for.

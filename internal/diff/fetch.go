@@ -5,6 +5,7 @@ import (
 
 	"github.com/tieout/tieout/internal/fault"
 	"github.com/tieout/tieout/internal/source"
+	"github.com/tieout/tieout/internal/store"
 	"github.com/tieout/tieout/internal/table"
 )
 
@@ -73,7 +74,7 @@ func (w *work) fetch(m *manifest, shard int) ([]chunk, error) {
 	if err != nil {
 		return nil, err
 	}
-	return residue.out.take()
+	return residue.out.Take()
 }
 
 // straysOf returns the strays of each side of each of a shard's checkpoints.
@@ -91,7 +92,7 @@ func (w *work) straysOf(m *manifest, shard int) ([][2]rowSet, error) {
 		first += len(checkpoints)
 	}
 	sets := make([][2]rowSet, len(m.Shards[shard]))
-	return sets, w.stream(chunks, shard, shard+1, w.Memory/4, func(_ int, section []byte) error {
+	return sets, store.Stream(w.ctx, w.Store, chunks, shard, shard+1, w.Memory/4, func(_ int, section []byte) error {
 		for _, s := range table.Cast[stray](section) {
 			sets[int(s.origin)-first][s.side()].add(s.row())
 		}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/tieout/tieout/internal/canon"
 	"github.com/tieout/tieout/internal/pool"
+	"github.com/tieout/tieout/internal/store"
 	"github.com/tieout/tieout/internal/table"
 )
 
@@ -47,7 +48,7 @@ func markOf(rows *canon.Rows, row int, t tag) mark {
 
 // marker gathers marks, and stores them in a section for each partition.
 type marker struct {
-	out          *writer
+	out          *store.Writer
 	bits         int
 	count, limit int
 	// parts start out in buffer, with a little more than an even share each.
@@ -93,14 +94,14 @@ func (m *marker) flush() error {
 	if m.count == 0 {
 		return nil
 	}
-	m.out.reserve(m.count*markSize + len(m.parts)*sumSize)
+	m.out.Reserve(m.count*markSize + len(m.parts)*store.SumSize)
 	for _, part := range m.parts {
-		m.out.data = append(m.out.data, table.Raw(part)...)
-		m.out.endSection()
+		m.out.Data = append(m.out.Data, table.Raw(part)...)
+		m.out.EndSection()
 	}
 	pool.Put(m.buffer)
 	m.parts, m.buffer, m.count = nil, nil, 0
-	return m.out.endChunk()
+	return m.out.EndChunk()
 }
 
 // take returns the chunks that hold all marks since the last call.
@@ -108,7 +109,7 @@ func (m *marker) take() ([]chunk, error) {
 	if err := m.flush(); err != nil {
 		return nil, err
 	}
-	return m.out.take()
+	return m.out.Take()
 }
 
 // stray is a row that a mark stood for, and that found no twin.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/tieout/tieout/internal/store"
 	"github.com/tieout/tieout/internal/table"
 )
 
@@ -65,7 +66,7 @@ func (w *work) match(m *manifest, index int) (result matched, err error) {
 		return result, err
 	}
 	result = matched{Cancelled: t.cancelled, Duplicates: t.duplicates}
-	result.Strays, err = t.out.take()
+	result.Strays, err = t.out.Take()
 	return result, err
 }
 
@@ -73,7 +74,7 @@ type matcher struct {
 	*work
 	twins
 	manifest *manifest
-	out      *writer
+	out      *store.Writer
 }
 
 // markSlab is some partitions of all the chunks of marks.
@@ -93,8 +94,8 @@ func (w *work) readSlab(chunks []chunk, from, end int, budget int64) <-chan mark
 	read := make(chan markSlab, 1)
 	go func() {
 		s := markSlab{from: from}
-		if s.to, s.size = slab(chunks, from, end, budget); s.size <= budget {
-			s.sections, s.release, s.err = w.readAll(chunks, from, s.to)
+		if s.to, s.size = store.Slab(chunks, from, end, budget); s.size <= budget {
+			s.sections, s.release, s.err = store.ReadAll(w.ctx, w.Store, chunks, from, s.to)
 		}
 		read <- s
 	}()
@@ -124,7 +125,7 @@ func (t *matcher) matchLarge(chunks []chunk, origins []uint32, part int, size, b
 	passes := uint32(size/budget + 1)
 	for pass := range passes {
 		t.reset(int(budget / markSize))
-		err := t.stream(chunks, part, part+1, budget/2, func(i int, section []byte) error {
+		err := store.Stream(t.ctx, t.Store, chunks, part, part+1, budget/2, func(i int, section []byte) error {
 			t.add(slices.DeleteFunc(table.Cast[mark](section), func(m mark) bool { return m.keyRest%passes != pass }), origins[i])
 			return t.spill()
 		})
@@ -149,9 +150,9 @@ func (t *matcher) flush() error {
 	for _, checkpoints := range t.manifest.Shards {
 		end += len(checkpoints)
 		n, _ := slices.BinarySearchFunc(rest, end, func(s stray, end int) int { return cmp.Compare(int(s.origin), end) })
-		t.out.data, rest = append(t.out.data, table.Raw(rest[:n])...), rest[n:]
-		t.out.endSection()
+		t.out.Data, rest = append(t.out.Data, table.Raw(rest[:n])...), rest[n:]
+		t.out.EndSection()
 	}
 	t.strays = t.strays[:0]
-	return t.out.endChunk()
+	return t.out.EndChunk()
 }

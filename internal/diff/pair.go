@@ -29,7 +29,7 @@ func (w *work) pairSplits(shards int) error {
 	if seekers[follow] != nil {
 		cuts[lead], cuts[follow], err = w.follow(follow, seekers[follow], cuts[lead])
 	} else {
-		request = source.Cuts{Splits: len(cuts[lead]) + 1, Key: w.columns(follow, w.pairing.Key), Like: w.plan.Layouts[lead], LikeCuts: cuts[lead]}
+		request = source.Cuts{Splits: len(cuts[lead]) + 1, Key: w.columns(follow, w.pairing.Key), Like: w.plan.Layouts[lead].Bare(), LikeCuts: cuts[lead]}
 		cuts[follow], err = w.Sources[follow].Cut(w.ctx, w.plan.Layouts[follow], request)
 	}
 	if err != nil {

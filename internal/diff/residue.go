@@ -2,13 +2,14 @@ package diff
 
 import (
 	"github.com/tieout/tieout/internal/canon"
+	"github.com/tieout/tieout/internal/store"
 	"github.com/tieout/tieout/internal/table"
 )
 
 // residue gathers whole rows that have met no twin. When it has many, it cancels those that are twins after all, and
 // stores the rest in a section for each partition: an encoded batch of left rows, then one of right rows.
 type residue struct {
-	out   *writer
+	out   *store.Writer
 	bits  int
 	limit int
 	types [2][]table.Type
@@ -67,25 +68,25 @@ func (r *residue) flush(lookForTwins bool) (cancelled int64, err error) {
 				r.parts[i] = uint16(rows.Home(int(row)) >> (64 - r.bits))
 			}
 		}
-		r.order[side], ends[side] = partitioned(r.order[side], r.parts, 1<<r.bits)
+		r.order[side], ends[side] = table.Partitioned(r.order[side], r.parts, 1<<r.bits)
 		for i, index := range r.order[side] {
 			r.order[side][i] = r.kept[side][index]
 		}
 	}
-	r.out.reserve(r.size() + (len(r.types[0])+1)<<(6+r.bits))
+	r.out.Reserve(r.size() + (len(r.types[0])+1)<<(6+r.bits))
 	var from [2]int
 	for part := range 1 << r.bits {
 		for side := 0; side < 2 && (from[0] < ends[0][part] || from[1] < ends[1][part]); side++ {
 			r.section.Reset()
 			r.section.Gather(r.types[side], &r.held[side], r.order[side][from[side]:ends[side][part]])
-			r.out.data = r.section.AppendEncoded(r.out.data)
+			r.out.Data = r.section.AppendEncoded(r.out.Data)
 		}
-		r.out.endSection()
+		r.out.EndSection()
 		from = [2]int{ends[0][part], ends[1][part]}
 	}
 	r.held[canon.Left].Reset()
 	r.held[canon.Right].Reset()
-	return cancelled, r.out.endChunk()
+	return cancelled, r.out.EndChunk()
 }
 
 // cancel leaves in kept the rows that have no twin here.

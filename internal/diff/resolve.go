@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/tieout/tieout/internal/canon"
+	"github.com/tieout/tieout/internal/store"
 	"github.com/tieout/tieout/internal/table"
 )
 
@@ -45,7 +46,7 @@ func (w *work) resolve(m *manifest, index int) (resolved, error) {
 	r := &resolver{work: w, sorters: [2]*sorter{w.sorter(canon.Left), w.sorter(canon.Right)}, verdicts: w.verdicts(), columns: w.all()}
 	budget := min(w.Memory/16, 8<<20)
 	for from, end := m.share(Task{Resolve, index}, w.plan.ResidueBits); from < end; {
-		to, _ := slab(chunks, from, end, budget)
+		to, _ := store.Slab(chunks, from, end, budget)
 		if err := r.resolve(chunks, from, to, 2*budget); err != nil {
 			return resolved{}, err
 		}
@@ -63,7 +64,7 @@ type resolver struct {
 
 func (r *resolver) resolve(chunks []chunk, from, to int, budget int64) error {
 	var batch table.Batch
-	err := r.stream(chunks, from, to, budget, func(_ int, section []byte) (err error) {
+	err := store.Stream(r.ctx, r.Store, chunks, from, to, budget, func(_ int, section []byte) (err error) {
 		for side := 0; side < 2 && err == nil; side++ {
 			if section, err = batch.Decode(section); err == nil {
 				err = r.sorters[side].add(&batch)

@@ -128,9 +128,9 @@ func (r *Results) Parts() int { return len(r.parts) }
 // Part calls use with all the differences of a part, which last until it returns. It is safe for concurrent use.
 func (r *Results) Part(part int, use func([]Differences) error) error {
 	c := r.parts[part]
-	buffer := pool.Get(int(c.size(0, len(c.Ends))))
+	buffer := pool.Get(int(c.Size(0, len(c.Ends))))
 	defer pool.Put(buffer)
-	sections, err := c.read(r.work.ctx, r.work.Store, 0, len(c.Ends), buffer)
+	sections, err := c.Read(r.work.ctx, r.work.Store, 0, len(c.Ends), buffer)
 	if err != nil {
 		return err
 	}

@@ -11,6 +11,8 @@
 //	results/settled.json       the verdicts that the shards reached themselves
 //	results/I.json             the commit of resolve task I
 //	results/chunks/NAME        the differences
+//	rejects/all.json           the chunks of rejected rows that count
+//	rejects/chunks/NAME        rejected rows
 //
 // A chunk counts only once a checkpoint or a commit names it. Those are created only if absent, so of two attempts at
 // one task just one is ever counted.
@@ -22,6 +24,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -36,7 +39,7 @@ import (
 
 // Run is one run's view of its store and sources. Every method may be called again, and by two workers at once.
 type Run struct {
-	// Store is the run's own folder. The engine writes plan.json, scratch/ and results/ in it.
+	// Store is the run's own folder. The engine writes plan.json, scratch/, results/ and rejects/ in it.
 	Store store.Store
 	Job   schema.Job
 	// Sources are the left and the right side. Summarise, Clean and the readers of results do not use them.
@@ -215,8 +218,15 @@ func commits[T any](w *work, m *manifest, step Step) ([]T, error) {
 	})
 }
 
-// requests is how many small reads are made at once, to hide the latency of S3.
-const requests = 16
+const (
+	scratchChunks = "scratch/chunks"
+	resultsFolder = "results"
+	requests      = store.Requests
+)
+
+type chunk = store.Chunk
+
+func (w *work) writer(folder string) *store.Writer { return store.NewWriter(w.ctx, w.Store, folder) }
 
 // each calls get for 0 to n-1, several at a time.
 func each[T any](n int, get func(i int) (T, error)) ([]T, error) { return eachOf(n, requests, get) }
@@ -237,10 +247,10 @@ func eachOf[T any](n, atOnce int, get func(i int) (T, error)) ([]T, error) {
 // Clean removes the scratch data of a run whose summary has been stored.
 func (r *Run) Clean(ctx context.Context) error { return r.Store.Remove(ctx, "scratch") }
 
-// onSide names the side that an error arose on.
+// onSide names the side that an error arose on, unless the error starts with a field of it.
 func onSide(side int, err error) error {
-	if err == nil {
-		return nil
+	if err == nil || strings.HasPrefix(err.Error(), schema.Sides[side]+".") {
+		return err
 	}
 	return fmt.Errorf("%s: %w", schema.Sides[side], err)
 }

@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"slices"
 
+	"github.com/tieout/tieout/internal/store"
 	"github.com/tieout/tieout/internal/table"
 )
 
@@ -19,7 +20,7 @@ type sorter struct {
 	types   []table.Type
 	held    block
 	spilled []sorted
-	out     *writer
+	out     *store.Writer
 
 	ranked, spare []ranked
 	encoded       [2][]byte
@@ -69,11 +70,11 @@ func (s *sorter) spill() error {
 	for rows := range slices.Chunk(s.held.order, max(1, s.blockSize()*s.held.Rows/max(1, s.held.Size()))) {
 		s.scratch.Reset()
 		s.scratch.Gather(s.types, &s.held.Batch, rows)
-		if err := s.out.appendBlock(&s.scratch, s.chunkSize()); err != nil {
+		if err := appendBlock(s.out, &s.scratch, s.chunkSize()); err != nil {
 			return err
 		}
 	}
-	chunks, err := s.out.take()
+	chunks, err := s.out.Take()
 	s.spilled = append(s.spilled, sorted{Chunks: chunks})
 	s.held.Reset()
 	return err
@@ -92,7 +93,7 @@ func (s *sorter) finish(from *shelf) (cursor, error) {
 	s.scratch.Reset()
 	write := func() error {
 		defer s.scratch.Reset()
-		return s.out.appendBlock(&s.scratch, s.chunkSize())
+		return appendBlock(s.out, &s.scratch, s.chunkSize())
 	}
 	tie := func(a, b *cursor) int {
 		s.encoded[0] = s.appendTie(s.encoded[0][:0], &a.block.Batch, int(a.row()))
@@ -112,7 +113,7 @@ func (s *sorter) finish(from *shelf) (cursor, error) {
 	if err != nil {
 		return cursor{}, err
 	}
-	chunks, err := s.out.take()
+	chunks, err := s.out.Take()
 	return from.open(chunks), err
 }
 

@@ -27,13 +27,13 @@ type sorted struct {
 }
 
 // appendBlock adds a batch to the run that a writer is making.
-func (w *writer) appendBlock(b *table.Batch, chunkSize int) error {
-	w.reserve(max(b.Size()+(len(b.Columns)+1)*24, min(chunkSize, 2*len(w.data))-len(w.data)))
-	w.data = b.AppendEncoded(w.data)
-	if w.endSection(); len(w.data) < chunkSize {
+func appendBlock(w *store.Writer, b *table.Batch, chunkSize int) error {
+	w.Reserve(max(b.Size()+(len(b.Columns)+1)*24, min(chunkSize, 2*len(w.Data))-len(w.Data)))
+	w.Data = b.AppendEncoded(w.Data)
+	if w.EndSection(); len(w.Data) < chunkSize {
 		return nil
 	}
-	return w.endChunk()
+	return w.EndChunk()
 }
 
 // cursor is a place in a sorted run. A copy of a cursor moves on its own.
@@ -84,8 +84,8 @@ func (c *cursor) nextBlock() {
 }
 
 func (c *cursor) load() ([]*block, error) {
-	to, size := slab(c.rest[:1], c.section, len(c.rest[0].Ends), c.from.budget)
-	sections, err := c.rest[0].read(c.from.ctx, c.from.store, c.section, to, make([]byte, size))
+	to, size := store.Slab(c.rest[:1], c.section, len(c.rest[0].Ends), c.from.budget)
+	sections, err := c.rest[0].Read(c.from.ctx, c.from.store, c.section, to, make([]byte, size))
 	if c.section = to; to == len(c.rest[0].Ends) {
 		c.rest, c.section = c.rest[1:], 0
 	}

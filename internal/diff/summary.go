@@ -1,6 +1,7 @@
 package diff
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -33,7 +34,7 @@ func (r *Run) Summarise(ctx context.Context, failures []string) (schema.Summary,
 	}
 	s := w.summariseShards(histories)
 	s.Left.FirstReject, s.Right.FirstReject = m.FirstRejects[canon.Left], m.FirstRejects[canon.Right]
-	if err := w.addCommits(&s, m); err != nil {
+	if err := cmp.Or(w.addCommits(&s, m), w.commitRejects(m)); err != nil {
 		return schema.Summary{}, err
 	}
 	if s.Left.Rows != s.Equal+s.Changed+s.Removed || s.Right.Rows != s.Equal+s.Changed+s.Added {

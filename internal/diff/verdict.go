@@ -5,6 +5,7 @@ import (
 	"cmp"
 
 	"github.com/tieout/tieout/internal/canon"
+	"github.com/tieout/tieout/internal/store"
 	"github.com/tieout/tieout/internal/table"
 )
 
@@ -13,7 +14,7 @@ type verdicts struct {
 	*work
 	resolved
 	err   error
-	out   *writer
+	out   *store.Writer
 	types []table.Type
 
 	// pending holds rows of blocks, or table.Absent, that face each other.
@@ -73,7 +74,7 @@ func (v *verdicts) judge() {
 				v.first = bytes.Clone(d.keys().Bytes(0))
 			}
 			d.dropCopies()
-			v.err = v.out.appendBlock(differing, v.chunkSize())
+			v.err = appendBlock(v.out, differing, v.chunkSize())
 		}
 		v.err = cmp.Or(v.err, v.ctx.Err())
 	}
@@ -166,15 +167,15 @@ func (v *verdicts) count(d Differences) *table.Batch {
 // endRun ends a sorted run of differences. Its last chunk is stored while the next run is being made.
 func (v *verdicts) endRun() error {
 	v.judge()
-	if v.err = cmp.Or(v.err, v.out.endChunk()); len(v.out.chunks) > v.written {
-		v.Runs, v.written, v.first = append(v.Runs, sorted{v.first, v.out.chunks[v.written:]}), len(v.out.chunks), nil
+	if v.err = cmp.Or(v.err, v.out.EndChunk()); len(v.out.Chunks) > v.written {
+		v.Runs, v.written, v.first = append(v.Runs, sorted{v.first, v.out.Chunks[v.written:]}), len(v.out.Chunks), nil
 	}
 	return v.err
 }
 
 // take returns the verdicts of the runs that have ended since the last call.
 func (v *verdicts) take() (resolved, error) {
-	_, err := v.out.take()
+	_, err := v.out.Take()
 	taken := v.resolved
 	v.resolved, v.written = resolved{Columns: make([]int64, len(taken.Columns))}, 0
 	return taken, err

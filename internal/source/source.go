@@ -45,6 +45,16 @@ type Layout struct {
 	Fragile bool `json:"fragile,omitempty"`
 	// Detail is the source's own.
 	Detail json.RawMessage `json:"detail,omitempty"`
+	// Inner is the layout beneath a side's rules, where they keep its positions.
+	Inner *Layout `json:"inner,omitempty"`
+}
+
+// Bare returns the layout of the source itself, without its rules. That is the one to give as Cuts.Like.
+func (l *Layout) Bare() *Layout {
+	for l != nil && l.Inner != nil {
+		l = l.Inner
+	}
+	return l
 }
 
 // End is the position after the last row. The position before the first is the zero Position.
@@ -111,6 +121,8 @@ type Batch struct {
 	// Rejects describes them. It may be slow, may be called after the next batch has been read, but not after Close,
 	// and is nil if Rejected is 0.
 	Rejects func() ([]Reject, error)
+	// Place, if set, returns what can say where one of the rows is, as a Reject does. That may be called as Rejects may.
+	Place func(row int) func() (string, error)
 }
 
 // Reject is a row that could not be read.
