@@ -17,7 +17,8 @@ var layout = []struct{ packages, ours string }{
 	{`activities`, `schema|starter|internal/.*`},
 	{`internal/embedded`, ``},
 	{`internal/(cli|server)`, `.*`},
-	{`internal/(fault|table|pool|disk|memory.*)`, ``},
+	{`internal/(fault|table|pool|memory.*)`, ``},
+	{`internal/disk`, `internal/pool`},
 	{`internal/(store|source|rules|canon|bucket)(/.*)?`, `schema|internal/(fault|table|pool|disk|bucket|store|source|rules|canon|testserver)(/.*)?`},
 	{`.*`, `schema|internal/.*`},
 }

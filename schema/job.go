@@ -17,6 +17,16 @@ type Job struct {
 	Ignore []string `json:"ignore,omitempty"`
 	// Compare says how single columns are compared.
 	Compare map[string]Compare `json:"compare,omitempty"`
+	// Tables lists globs. The sides are then whole databases or directories, whose tables of those names are compared.
+	Tables Names `json:"tables,omitempty"`
+	// Exclude lists globs of tables to leave out.
+	Exclude Names `json:"exclude,omitempty"`
+	// Overrides holds the settings of single tables.
+	Overrides map[string]Override `json:"overrides,omitempty"`
+	// Recheck is how many times to read the differing keys again, where a side is still being written.
+	Recheck int `json:"recheck,omitempty"`
+	// Settle is how long to wait before each of those readings. The default is 10s.
+	Settle string `json:"settle,omitempty"`
 	// Timezone is the IANA zone of times that carry none, and of today. The default is UTC.
 	Timezone string `json:"timezone,omitempty"`
 	// MaxRejects is how many rejected rows, over both sides, leave a run incomplete rather than in error.
@@ -43,8 +53,27 @@ type Job struct {
 	Memory string `json:"memory,omitempty"`
 }
 
-// Files is a list of locations. A single one may be written without brackets.
-type Files []string
+// Names is a list, of which a single item may be written without brackets.
+type Names []string
+
+// Files is a list of locations.
+type Files = Names
+
+// Override holds one table's settings. Its ignore and compare add to the job's.
+type Override struct {
+	// Key lists the columns that identify a row.
+	Key []string `json:"key,omitempty"`
+	// Ignore lists columns that are not compared.
+	Ignore []string `json:"ignore,omitempty"`
+	// Compare says how single columns are compared.
+	Compare map[string]Compare `json:"compare,omitempty"`
+	// Left holds the rules for the table on the left, in place of the side's own.
+	Left *Rules `json:"left,omitempty"`
+	// Right holds the rules for the table on the right.
+	Right *Rules `json:"right,omitempty"`
+	// Against names the table on the right, if that has another name.
+	Against string `json:"against,omitempty"`
+}
 
 // Notify is a webhook. It is written as a bare connection, or as a block.
 type Notify struct {

@@ -31,7 +31,7 @@ func TestTheReferenceIsCurrent(t *testing.T) {
 	job := reflector.Reflect(Job{})
 	blocks := job.Definitions
 	page := introduction + section("Fields", job)
-	for _, name := range []string{"Side", "Column", "HTTP", "Auth", "Compare", "Notify"} {
+	for _, name := range []string{"Side", "Column", "HTTP", "Auth", "Compare", "Override", "Notify"} {
 		page += section(name, blocks[name])
 	}
 
@@ -48,7 +48,7 @@ func TestTheReferenceIsCurrent(t *testing.T) {
 	job.Properties.Value("params").AdditionalProperties = scalar
 	*notify = jsonschema.Schema{Description: notify.Description, AnyOf: []*jsonschema.Schema{notify.Items, {Type: "array", Items: notify.Items}}}
 	blocks["Side"] = either(text, blocks["Side"], &jsonschema.Schema{Type: "array", Items: &jsonschema.Schema{Ref: "#/$defs/Side"}})
-	blocks["Notify"], blocks["Files"] = either(text, blocks["Notify"]), either(text, blocks["Files"])
+	blocks["Notify"], blocks["Names"] = either(text, blocks["Notify"]), either(text, blocks["Names"])
 	job.Properties.Value("shards").Maximum = json.Number(fmt.Sprint(MostShards))
 	data, err := json.MarshalIndent(job, "", "  ")
 	if err != nil {
@@ -82,8 +82,10 @@ func section(title string, block *jsonschema.Schema) string {
 
 func kind(field *jsonschema.Schema) string {
 	switch block := strings.ToLower(strings.TrimPrefix(field.Ref, "#/$defs/")); {
-	case block == "files":
+	case block == "names":
 		return "text or list"
+	case block == "rules":
+		return "[rules](rules.md)"
 	case block != "":
 		return fmt.Sprintf("[%s](#%[1]s)", block)
 	case field.Type == "array" && field.Items.Ref != "":

@@ -41,6 +41,28 @@ type Summary struct {
 	// Columns holds every compared column, by its name on the left.
 	Columns map[string]ColumnSummary `json:"columns"`
 	Shards  ShardSummary             `json:"shards"`
+
+	// Recheck is present if the differing keys were read again.
+	Recheck *RecheckSummary `json:"recheck,omitempty"`
+
+	// Tables holds each table's own summary, in a run over many. The counts above are then totals.
+	Tables map[string]Summary `json:"tables,omitempty"`
+	// Only is left or right, for a table that is on that side alone. It is not read.
+	Only string `json:"only,omitempty"`
+	// Error says why a table could not be compared.
+	Error string `json:"error,omitempty"`
+}
+
+// RecheckSummary sorts the keys that differed at first. The summary's other counts are as of the last reading.
+type RecheckSummary struct {
+	// Rounds is how many times keys were read again.
+	Rounds int `json:"rounds"`
+	// Settled keys came to agree, and count as equal.
+	Settled int64 `json:"settled"`
+	// Persistent keys differed in the same way to the end.
+	Persistent int64 `json:"persistent"`
+	// Unsettled keys were still changing. They count as differences.
+	Unsettled int64 `json:"unsettled"`
 }
 
 // SideSummary counts what one side held.
