@@ -190,6 +190,28 @@ func TestFieldsThatComeLate(t *testing.T) {
 	}
 }
 
+// TestSkimming hides a novelty among lines that are alike, at every place in a block.
+func TestSkimming(t *testing.T) {
+	const usual = `{"a":1,"a name of some length":"x"}` + "\n"
+	for line, want := range map[string]string{
+		`{"a":"1","a name of some length":"x"}`:             `"1"|x`,
+		`{"a": true,"a name of some length":"x"}`:           "true|x",
+		`{"a":1,"a name of some length":2}`:                 "1|2",
+		`{"a":1,"a name of some breadth":"x"}`:              "1|∅|x",
+		`{"a":1,"a name of some length":"x","b"	:2}`:        "1|x|2",
+		`{"b,\"a":1,"a name of some length":"x"}`:           "∅|x|1",
+		`{"a":1,"b":{"a":1,"a name of some length":"x"}}`:   `1|∅|{"a":1,"a name of some length":"x"}`,
+		`{"a":1,"b":"\":","a name of some length":"\":\""}`: `1|":"|":`,
+	} {
+		for shift := range blockSize {
+			got, err := filetest.Read(t, open(t, "a.jsonl", strings.Repeat("\n", shift)+usual+usual+line+"\n"+usual+usual+usual, source.Spec{}))
+			if filetest.Must(t, err); len(got.Rows) != 6 || strings.Split(spell(got), " / ")[3] != want {
+				t.Fatalf("%s is read as %s", line, spell(got))
+			}
+		}
+	}
+}
+
 // FuzzRecords holds the parser to encoding/json, on a second record that the first has primed it for.
 func FuzzRecords(f *testing.F) {
 	for _, seed := range []string{

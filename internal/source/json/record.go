@@ -1,6 +1,8 @@
 package json
 
 import (
+	"bytes"
+	"encoding/binary"
 	"fmt"
 	"unicode/utf8"
 
@@ -28,15 +30,24 @@ type field struct {
 type lead struct {
 	words, masks [2]uint64
 	text         []byte
-	field        *field
+	// colon is the index in text of the colon.
+	colon int
+	field *field
 }
 
 func (l *lead) set(data []byte, from, to int, f *field) {
 	l.text, l.field = append(l.text[:0], data[from:to]...), f
+	l.colon = bytes.LastIndexByte(l.text, ':')
 	for i := range l.words {
 		l.masks[i] = 1<<(8*min(max(to-from-8*i, 0), 8)) - 1
 		l.words[i] = load(data, from+8*i) & l.masks[i]
 	}
+}
+
+// starts reports whether the first 16 bytes of the lead are at an index.
+func (l *lead) starts(data []byte, i int) bool {
+	at := (*[16]byte)(data[i:])
+	return (binary.LittleEndian.Uint64(at[:8])&l.masks[0]^l.words[0])|(binary.LittleEndian.Uint64(at[8:])&l.masks[1]^l.words[1]) == 0
 }
 
 // novelty is a field's first value of some sort.
@@ -74,8 +85,7 @@ func (p *parser) record(i int) int {
 	}
 	for l := &p.first; ; {
 		n := len(l.text)
-		if n > 0 && (load(data, i)&l.masks[0]^l.words[0])|(load(data, i+8)&l.masks[1]^l.words[1]) == 0 &&
-			(n <= 16 || i+n <= p.end && string(data[i+16:i+n]) == string(l.text[16:])) && data[i+n] > ' ' {
+		if n > 0 && l.starts(data, i) && (n <= 16 || i+n <= p.end && string(data[i+16:i+n]) == string(l.text[16:])) && data[i+n] > ' ' {
 			i += n
 		} else if data[i] == '}' {
 			return i + 1

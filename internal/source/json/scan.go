@@ -15,6 +15,8 @@ type scanner struct {
 	// data[:end] is the text. A control character follows it, and then document.Padding-1 bytes of anything.
 	data []byte
 	end  int
+	// lines says that a line end is no space, as each line is a record.
+	lines bool
 	// escapes is set by a string that has any.
 	escapes bool
 	// tooDeep is set by a value that passes document.MaxDepth.
@@ -24,7 +26,7 @@ type scanner struct {
 func (s *scanner) reset(data []byte) { s.data, s.end = data[:len(data)+document.Padding], len(data) }
 
 func (s *scanner) space(i int) int {
-	for s.data[i] <= ' ' && i < s.end && (s.data[i] == ' ' || s.data[i] == '\n' || s.data[i] == '\r' || s.data[i] == '\t') {
+	for s.data[i] <= ' ' && i < s.end && (s.data[i] == ' ' || s.data[i] == '\n' && !s.lines || s.data[i] == '\r' || s.data[i] == '\t') {
 		i++
 	}
 	return i

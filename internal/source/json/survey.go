@@ -56,7 +56,11 @@ func surveyRange(file text.File, lines bool, path Path, from, to int64) (*survey
 	defer window.Close()
 	window.Verifies = true
 	w, s, gap := newWalker(window, lines, path), &survey{}, max(edgeGap, file.Size/mostEdges)
+	var skimmer skimmer
 	for nextEdge := gap; ; {
+		if lines && w.offset() < to {
+			s.rows += skimmer.skim(w, to)
+		}
 		if s.partial = w.offset() >= to; s.partial {
 			break
 		}

@@ -20,7 +20,6 @@ type frame struct {
 type walker struct {
 	parser
 	window *document.Window
-	lines  bool
 	path   Path
 	// stack[:live] is on the path, and the rest is being passed over.
 	stack []frame
@@ -34,8 +33,8 @@ type walker struct {
 }
 
 func newWalker(window *document.Window, lines bool, path Path) *walker {
-	w := &walker{window: window, lines: lines, path: path}
-	w.fields = map[string]*field{}
+	w := &walker{window: window, path: path}
+	w.lines, w.fields = lines, map[string]*field{}
 	return w
 }
 
@@ -85,6 +84,14 @@ func (w *walker) next() (found bool, err error) {
 
 func (w *walker) line() (found bool, err error) {
 	from := w.window.At
+	if w.data[from] == '{' {
+		if end := w.record(from); end > 0 {
+			if end = w.space(end); w.data[end] == '\n' {
+				w.start, w.window.At, w.broken = from, end+1, false
+				return true, nil
+			}
+		}
+	}
 	switch n := bytes.IndexByte(w.window.Data[from:], '\n'); {
 	case n >= 0:
 		w.end, w.window.At = from+n, from+n+1
