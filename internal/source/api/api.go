@@ -105,8 +105,8 @@ func (s *api) Describe(ctx context.Context) (*source.Layout, error) {
 	}
 	if err != nil {
 		return nil, err
-	} else if len(d.Info.Columns) == 0 && !d.Info.Evolves {
-		return nil, fault.Inputf("%s is empty: it has no header or columns; check the URL", s.name)
+	} else if len(d.Info.Columns) == 0 && (!d.Info.Evolves || d.Info.Rows > 0) {
+		return nil, fault.Inputf("%s has no header, and no object with a field; check the URL and its #path", s.name)
 	}
 	layout := &source.Layout{Columns: d.Info.Columns, Rows: d.Info.Rows, Grain: d.Info.Grain, Parts: []int64{d.Info.Extent}, Pinned: true}
 	for i := range layout.Columns {
