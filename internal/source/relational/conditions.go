@@ -3,7 +3,9 @@ package relational
 import (
 	"encoding/hex"
 	"fmt"
+	"math"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -69,7 +71,8 @@ func (d Dialect) test(c source.Condition, kind table.Kind, operand Operand, zone
 
 // Number returns a plain decimal as SQL, or "" if the database might not take it exactly.
 func (d Dialect) Number(text string) string {
-	if !plainNumber.MatchString(text) || len(text) > mostDigits || d.Integers && (len(text) > 18 || strings.Contains(text, ".")) {
+	n, err := strconv.ParseInt(text, 10, 64)
+	if !plainNumber.MatchString(text) || len(text) > mostDigits || d.Integers && (err != nil || n == math.MinInt64) {
 		return ""
 	}
 	return text

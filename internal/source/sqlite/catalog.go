@@ -2,6 +2,8 @@ package sqlite
 
 import (
 	"cmp"
+	"encoding/binary"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -64,7 +66,12 @@ func (c *conn) inspect(layout *source.Layout, d *detail) (err error) {
 	for i := range profiles {
 		layout.Columns[i].Name, profiles[i].declared = c.heading(i)
 	}
-	if layout.Rows, err = c.survey(profiles); err != nil {
+	if stored && listed[0][0] == "0" && encoding == "UTF-8" && d.Log == "" {
+		if d.Tree, err = c.findTree(name, profiles); err != nil {
+			return err
+		}
+	}
+	if layout.Rows, err = c.survey(d, profiles); err != nil {
 		return err
 	}
 	for i, p := range profiles {
@@ -81,6 +88,46 @@ func (c *conn) inspect(layout *source.Layout, d *detail) (err error) {
 		}
 	}
 	return c.inspectKeys(layout, d, name, listed[0][0] == "1", profiles)
+}
+
+// findTree returns a rowid table's tree, unless some column is generated, and so may not be stored.
+func (c *conn) findTree(name string, profiles []profile) (*tree, error) {
+	rows, err := c.collect(`select rootpage, (select coalesce(max(cid), -1) from pragma_table_xinfo(?1) where pk)
+		from sqlite_schema where type = 'table' and name = ?1 and not exists (select 1 from pragma_table_xinfo(?1) where hidden)`, relational.Value{Text: name})
+	if err != nil || len(rows) != 1 {
+		return nil, err
+	}
+	root, _ := strconv.ParseUint(rows[0][0], 10, 32)
+	// The largest size, 65536, is written as 1.
+	t := &tree{Root: uint32(root), PageSize: int(binary.LittleEndian.Uint16(c.head[16:])) << 8}
+	t.Usable = t.PageSize - int(c.head[20])
+	t.Alias, _ = strconv.Atoi(rows[0][1])
+	for _, p := range profiles {
+		t.Real = append(t.Real, p.real())
+	}
+	// A primary key that stands for the rowid has no index.
+	if rows, err = c.collect("select 1 from pragma_index_list(?) where origin = 'pk'", relational.Value{Text: name}); len(rows) > 0 {
+		t.Alias = -1
+	}
+	return t, err
+}
+
+// survey fills in the profiles from the tree, and else from the library. A preview needs only the first batches of a read.
+func (c *conn) survey(d *detail, profiles []profile) (int64, error) {
+	most := int64(math.MaxInt64)
+	if c.db.spec.Preview {
+		most = 10_000
+	}
+	if d.Tree != nil {
+		if rows, err := survey(c.pages(d.Tree), profiles, most); err != errOtherShape {
+			return rows, err
+		}
+		d.Tree = nil
+	}
+	if _, err := c.start("select * from "+d.From, d.Values...); err != nil {
+		return 0, err
+	}
+	return survey(c, profiles, most)
 }
 
 func (c *conn) bindQuery(d *detail) (err error) {

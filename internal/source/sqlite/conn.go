@@ -2,6 +2,7 @@ package sqlite
 
 import (
 	"context"
+	"math"
 	"strconv"
 	"sync"
 	"unsafe"
@@ -10,6 +11,7 @@ import (
 	_ "modernc.org/sqlite" // It patches the library for the machine's page size.
 	sqlite3 "modernc.org/sqlite/lib"
 
+	"github.com/tieout/tieout/internal/source/files"
 	"github.com/tieout/tieout/internal/source/relational"
 	"github.com/tieout/tieout/internal/table"
 )
@@ -20,6 +22,9 @@ type conn struct {
 	ctx    context.Context
 	db     *database
 	detail *detail
+	file   files.Handle
+	// head is the start of the file's header.
+	head []byte
 
 	tls          *libc.TLS
 	handle, stmt uintptr
@@ -84,6 +89,8 @@ func (c *conn) connect(uri string) error {
 }
 
 func (c *conn) close() {
+	// The check that follows opens the file anew.
+	_ = c.file.Close()
 	if c.tls == nil {
 		return
 	}
@@ -126,7 +133,6 @@ func (c *conn) bind(at int32, value relational.Value) int32 {
 	return code
 }
 
-// step moves to the next row, and reports whether there is one.
 func (c *conn) step() (bool, error) {
 	switch code := sqlite3.Xsqlite3_step(c.tls, c.stmt); code {
 	case sqlite3.SQLITE_ROW, sqlite3.SQLITE_DONE:
@@ -138,40 +144,25 @@ func (c *conn) step() (bool, error) {
 	}
 }
 
-// class is a storage class, as a bit.
-type class uint8
-
-const (
-	classInteger class = 1 << sqlite3.SQLITE_INTEGER
-	classReal    class = 1 << sqlite3.SQLITE_FLOAT
-	classText    class = 1 << sqlite3.SQLITE_TEXT
-	classBlob    class = 1 << sqlite3.SQLITE_BLOB
-	classNull    class = 1 << sqlite3.SQLITE_NULL
-)
-
-// cell is a value of the current row. Its methods must suit its class.
-type cell struct {
-	tls   *libc.TLS
-	value uintptr
-	class class
-}
-
-func (c *conn) cell(column int) cell {
-	value := sqlite3.Xsqlite3_column_value(c.tls, c.stmt, int32(column))
-	return cell{c.tls, value, 1 << sqlite3.Xsqlite3_value_type(c.tls, value)}
-}
-
-func (c cell) integer() int64 { return sqlite3.Xsqlite3_value_int64(c.tls, c.value) }
-
-func (c cell) real() float64 { return sqlite3.Xsqlite3_value_double(c.tls, c.value) }
-
-// bytes returns a blob, or text as UTF-8, which lasts until the next step.
-func (c cell) bytes() []byte {
-	at := sqlite3.Xsqlite3_value_text
-	if c.class == classBlob {
-		at = sqlite3.Xsqlite3_value_blob
+func (c *conn) load(cells []cell, data []byte) ([]byte, error) {
+	for i := range cells {
+		value, word := sqlite3.Xsqlite3_column_value(c.tls, c.stmt, int32(i)), uint64(0)
+		class, start := class(1)<<sqlite3.Xsqlite3_value_type(c.tls, value), sqlite3.Xsqlite3_value_blob
+		switch class {
+		case classInteger:
+			word = uint64(sqlite3.Xsqlite3_value_int64(c.tls, value))
+		case classReal:
+			word = math.Float64bits(sqlite3.Xsqlite3_value_double(c.tls, value))
+		case classText:
+			start = sqlite3.Xsqlite3_value_text
+			fallthrough
+		case classBlob:
+			bytes := libc.GoBytes(start(c.tls, value), int(sqlite3.Xsqlite3_value_bytes(c.tls, value)))
+			word, data = table.Span(len(data), len(bytes)), append(data, bytes...)
+		}
+		cells[i] = cell{word, class}
 	}
-	return libc.GoBytes(at(c.tls, c.value), int(sqlite3.Xsqlite3_value_bytes(c.tls, c.value)))
+	return data, nil
 }
 
 // collect returns a small result as text, which is empty for a NULL.
@@ -179,9 +170,10 @@ func (c *conn) collect(sql string, values ...relational.Value) (rows [][]string,
 	columns, err := c.start(sql, values...)
 	for more := err == nil; more; {
 		if more, err = c.step(); more {
-			row := make([]string, columns)
+			row, cells := make([]string, columns), make([]cell, columns)
+			data, _ := c.load(cells, nil)
 			for i := range row {
-				row[i] = string(c.cell(i).appendText(nil, false))
+				row[i] = string(cells[i].appendText(nil, data, false))
 			}
 			rows = append(rows, row)
 		}

@@ -19,7 +19,7 @@ import (
 	"github.com/tieout/tieout/internal/source/relational"
 )
 
-const magic = "SQLite format 3\x00"
+const magic, headerSize = "SQLite format 3\x00", 100
 
 // pin records the location's file as it is now.
 func (db *database) pin(ctx context.Context, d *detail) error {
@@ -65,15 +65,13 @@ func (db *database) open(ctx context.Context, d *detail) (_ *conn, err error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &conn{ctx: ctx, db: db, detail: d}
-	head := make([]byte, min(d.File.Size, int64(len(magic))))
-	if err := cmp.Or(handle.Fill(head, 0), handle.Close()); err != nil {
-		return nil, err
-	} else if string(head) != magic {
-		return nil, fault.Inputf("%s is not a SQLite database, or is empty, compressed or encrypted; check the file, or set format", d.File.Name)
-	}
+	c := &conn{ctx: ctx, db: db, detail: d, file: handle, head: make([]byte, min(d.File.Size, headerSize))}
 	journal, err := sidecar(d.File.Path + "-journal")
+	if err = cmp.Or(err, handle.Fill(c.head, 0)); err == nil && (len(c.head) < headerSize || string(c.head[:len(magic)]) != magic) {
+		err = fault.Inputf("%s is not a SQLite database, or is empty, compressed or encrypted; check the file, or set format", d.File.Name)
+	}
 	if err != nil {
+		c.close()
 		return nil, err
 	}
 	address := url.URL{Scheme: "file", Path: filepath.ToSlash(d.File.Path), RawQuery: "immutable=1"}

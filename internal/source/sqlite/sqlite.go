@@ -34,6 +34,8 @@ type detail struct {
 	Operands []relational.Operand `json:"operands"`
 	// Order is the order that a table's rows are stored in. It is empty for anything else.
 	Order string `json:"order,omitempty"`
+	// Tree is set where the table's pages can be read directly.
+	Tree *tree `json:"tree,omitempty"`
 	// Leader is the first term of Order, if ranges can be taken of it.
 	Leader *leader            `json:"leader,omitempty"`
 	Keys   *relational.Ranges `json:"keys,omitempty"`
@@ -116,6 +118,10 @@ func (l *leader) literal(bound string) string {
 
 var dialect = relational.Dialect{Hex: "x'%s'", Integers: true}
 
+func (db *database) conditions(layout *source.Layout, d *detail) []string {
+	return dialect.Tests(db.spec, layout.Columns, func(c int) relational.Operand { return d.Operands[c] })
+}
+
 // statement returns the SELECT that reads some columns of one of a split's parts.
 func (db *database) statement(layout *source.Layout, d *detail, read source.Read, part int) string {
 	var selected, tests []string
@@ -128,8 +134,7 @@ func (db *database) statement(layout *source.Layout, d *detail, read source.Read
 	} else if d.Keys != nil {
 		tests = d.Keys.Tests(part, d.Leader.term()+" >=", d.Leader.term()+" <", d.Leader.literal)
 	}
-	only := dialect.Tests(db.spec, layout.Columns, func(c int) relational.Operand { return d.Operands[c] })
-	sql := "select " + strings.Join(selected, ", ") + " from " + d.From + relational.Where(tests, only)
+	sql := "select " + strings.Join(selected, ", ") + " from " + d.From + relational.Where(tests, db.conditions(layout, d))
 	if d.Order != "" {
 		sql += " order by " + d.Order
 	}

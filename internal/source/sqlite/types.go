@@ -5,9 +5,28 @@ import (
 	"regexp"
 	"strconv"
 
+	sqlite3 "modernc.org/sqlite/lib"
+
 	"github.com/tieout/tieout/internal/source/relational"
 	"github.com/tieout/tieout/internal/table"
 )
+
+// class is a storage class, as a bit.
+type class uint8
+
+const (
+	classInteger class = 1 << sqlite3.SQLITE_INTEGER
+	classReal    class = 1 << sqlite3.SQLITE_FLOAT
+	classText    class = 1 << sqlite3.SQLITE_TEXT
+	classBlob    class = 1 << sqlite3.SQLITE_BLOB
+	classNull    class = 1 << sqlite3.SQLITE_NULL
+)
+
+// cell is a value, as the word that a vector of its class would hold.
+type cell struct {
+	word  uint64
+	class class
+}
 
 // profile is what a column is declared as, and what it was found to hold.
 type profile struct {
@@ -17,11 +36,12 @@ type profile struct {
 	least, most int64
 }
 
-// What declared types mean. The first three are SQLite's rules of affinity, in their order.
+// What declared types mean. The first four are SQLite's rules of affinity, in their order.
 var (
 	declaresInteger = regexp.MustCompile(`(?i)int`)
 	declaresText    = regexp.MustCompile(`(?i)char|clob|text`)
 	declaresBlob    = regexp.MustCompile(`(?i)blob|^$|^any$`)
+	declaresReal    = regexp.MustCompile(`(?i)real|floa|doub`)
 	declaresBool    = regexp.MustCompile(`(?i)^bool`)
 	declaresTime    = regexp.MustCompile(`(?i)^(date|time)`)
 	declaresJSON    = regexp.MustCompile(`(?i)^jsonb?$`)
@@ -30,6 +50,11 @@ var (
 // numeric reports whether the column turns any text that spells a number into one.
 func (p *profile) numeric() bool {
 	return declaresInteger.MatchString(p.declared) || !declaresText.MatchString(p.declared) && !declaresBlob.MatchString(p.declared)
+}
+
+// real reports whether the column turns integers into reals.
+func (p *profile) real() bool {
+	return p.numeric() && !declaresInteger.MatchString(p.declared) && declaresReal.MatchString(p.declared)
 }
 
 // kind returns the narrowest kind that holds every value. Stored says that the column is a table's, so that its
@@ -58,18 +83,19 @@ func (p *profile) kind(stored bool) table.Kind {
 }
 
 // survey reads every row, since any column can hold any class of value, and a column has one type for the whole run.
-func (c *conn) survey(profiles []profile) (rows int64, err error) {
-	// A preview's rows are enough for the first batches of a read.
-	const previewRows = 10_000
-	for ; rows < previewRows || !c.db.spec.Preview; rows++ {
-		if more, err := c.step(); !more {
+func survey(from cursor, profiles []profile, most int64) (rows int64, err error) {
+	var data []byte
+	cells := make([]cell, len(profiles))
+	for ; rows < most; rows++ {
+		if more, err := from.step(); !more {
+			return rows, err
+		} else if data, err = from.load(cells, data[:0]); err != nil {
 			return rows, err
 		}
-		for i := range profiles {
-			p, value := &profiles[i], c.cell(i)
+		for i, value := range cells {
+			p := &profiles[i]
 			if p.classes |= value.class; value.class == classInteger {
-				n := value.integer()
-				p.least, p.most = min(p.least, n), max(p.most, n)
+				p.least, p.most = min(p.least, int64(value.word)), max(p.most, int64(value.word))
 			}
 		}
 	}
@@ -90,50 +116,39 @@ func (p *profile) operand(name string, kind table.Kind, stored, utf8 bool) (oper
 	return operand
 }
 
-// append adds a value to a vector, and reports whether it is of a class that the vector's kind holds.
-func (c cell) append(v *table.Vector, kind table.Kind) bool {
-	switch {
-	case c.class == classNull:
-		v.AppendNull()
-	case c.class == classInteger && (kind == table.Int || kind == table.Bool):
-		n := uint64(c.integer())
-		v.AppendWord(n)
-		return kind == table.Int || n <= 1
-	case c.class == classText && !kind.InWord() && kind != table.Binary && kind != table.Numeric, c.class == classBlob && kind == table.Binary:
-		v.AppendBytes(c.bytes())
-	case c.class == classReal && kind == table.Float64:
-		v.AppendWord(math.Float64bits(c.real()))
-	case c.class == classInteger && kind == table.Float64:
-		n := c.integer()
-		v.AppendWord(math.Float64bits(float64(n)))
-		return max(n, -n)>>53 == 0
-	case kind.InWord(), kind == table.Binary, kind == table.Numeric && c.class&(classText|classBlob) != 0:
-		return false
-	default:
-		start := len(v.Data)
-		v.Data = c.appendText(v.Data, kind == table.Numeric)
-		v.AppendWord(table.Span(start, len(v.Data)-start))
+// natives holds the class whose words a kind takes as they are.
+var natives = map[table.Kind]class{
+	table.Int: classInteger, table.Float64: classReal, table.Binary: classBlob,
+	table.Text: classText, table.Untyped: classText, table.JSON: classText,
+}
+
+// convert returns the word of a value that is not native to a kind, and whether the kind holds it.
+func (c cell) convert(kind table.Kind, data *[]byte) (word uint64, fits bool) {
+	switch n := int64(c.word); {
+	case kind == table.Bool:
+		return c.word, c.class == classInteger && c.word <= 1
+	case kind == table.Float64:
+		return math.Float64bits(float64(n)), c.class == classInteger && max(n, -n)>>53 == 0
+	case kind == table.Int, kind == table.Binary, kind == table.Numeric && c.class&(classText|classBlob) != 0:
+		return 0, false
 	}
-	return true
+	start := len(*data)
+	*data = c.appendText(*data, *data, kind == table.Numeric)
+	return table.Span(start, len(*data)-start), true
 }
 
 // appendText spells a value as any source's of its class is spelt. Plain rules out an exponent.
-func (c cell) appendText(dst []byte, plain bool) []byte {
-	var word [1]uint64
-	v, t := table.Vector{Words: word[:]}, table.Type{Kind: table.Binary}
-	switch c.class {
-	case classInteger:
-		return strconv.AppendInt(dst, c.integer(), 10)
-	case classReal:
-		if f := c.real(); plain && !math.IsInf(f, 0) {
-			return strconv.AppendFloat(dst, f, 'f', -1, 64)
-		}
-		word[0], t.Kind = math.Float64bits(c.real()), table.Float64
-	case classBlob:
-		v.Data = c.bytes()
-		word[0] = table.Span(0, len(v.Data))
-	default:
-		return append(dst, c.bytes()...)
+func (c cell) appendText(dst, data []byte, plain bool) []byte {
+	kind := table.Text
+	switch f := math.Float64frombits(c.word); {
+	case c.class == classReal && plain && !math.IsInf(f, 0):
+		return strconv.AppendFloat(dst, f, 'f', -1, 64)
+	case c.class == classReal:
+		kind = table.Float64
+	case c.class == classInteger:
+		kind = table.Int
+	case c.class == classBlob:
+		kind = table.Binary
 	}
-	return table.AppendText(dst, t, &v, 0)
+	return table.AppendText(dst, table.Type{Kind: kind}, &table.Vector{Words: []uint64{c.word}, Data: data}, 0)
 }
