@@ -125,6 +125,9 @@ func (c *compiler) compare(operator string, a, b Term) Term {
 	}
 	a, b = both[0], both[1]
 	nullsEqual := operator == "==" || operator == "!="
+	if nullsEqual && k.isText() && !bothUntyped {
+		order = func(x, y Value) int { return int(truth(x.text != y.text).n) }
+	}
 	return c.derived(boolean, func() Value {
 		x, y := a.Eval(), b.Eval()
 		switch {

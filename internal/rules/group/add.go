@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"math/bits"
 	"math/rand/v2"
 	"runtime"
 	"slices"
@@ -30,13 +31,17 @@ type plan struct {
 func (p *plan) split(i int) source.Split { return source.Split{From: p.Edges[i], To: p.Edges[i+1]} }
 
 const (
-	rowsPerPartition, mostPartitions = 50_000, 512
+	rowsPerPartition, mostPartitions = 8_000, 512
+	cachedTable, largestTable        = 512 << 10, 8 << 20
 	fewestRowsPerSplit               = 100_000
 	mostRowsPerSplit                 = 8_000_000
 	// leastMemory is what a worker needs, and previewRows how many rows a preview adds up.
 	leastMemory = 8 << 20
 	previewRows = 100_000
 )
+
+// seed is one for both sides, which one process plans, so that like groups tend to come in one order.
+var seed = rand.Uint64()
 
 func (g *grouped) workers() int {
 	workers := min(runtime.GOMAXPROCS(0), int(g.Memory/leastMemory))
@@ -57,7 +62,7 @@ func (g *grouped) newPlan(ctx context.Context, layout *source.Layout) (*plan, er
 	cuts, err := g.inner.Cut(ctx, layout, source.Cuts{Splits: int(max(splits, 1))})
 	return &plan{
 		Layout: layout, Edges: slices.Concat([]source.Position{{}}, cuts, []source.Position{layout.End()}),
-		Seed: rand.Uint64(), Partitions: int(min(1+layout.Rows/rowsPerPartition, mostPartitions)), Memory: g.Memory / 2,
+		Seed: seed, Partitions: min(1<<bits.Len64(uint64(layout.Rows/rowsPerPartition)), mostPartitions), Memory: g.Memory / 2,
 	}, err
 }
 
@@ -170,10 +175,7 @@ func (g *grouped) addSplit(ctx context.Context, p *plan, split source.Split, sna
 	defer func() { err = cmp.Or(err, reader.Close()) }()
 	t, groups := &tally{}, &groups{width: len(g.Sum)}
 	out, refused := store.NewWriter(ctx, g.Scratch, "chunks"), store.NewWriter(ctx, g.Scratch, "chunks")
-	flush := func() error {
-		t.Groups += int64(len(groups.entries))
-		return groups.flush(out, p.Partitions)
-	}
+	spill, room, since := &spill{parts: make([][]byte, p.Partitions)}, min(cachedTable, read.Memory/4), 0
 	for rows, rejected := 0, int64(0); !g.Preview || rows < previewRows; {
 		batch, err := reader.Next()
 		if err == io.EOF { //nolint:errorlint // a wrapped io.EOF is a failed read, not the end
@@ -188,15 +190,24 @@ func (g *grouped) addSplit(ctx context.Context, p *plan, split source.Split, sna
 		if err == nil {
 			err = groups.addRows(keys, p.Seed, &batch.Batch)
 		}
-		if err == nil && groups.size() > read.Memory {
-			err = flush()
+		// A table that gathers rows is let grow. One that does not is of no use outside the processor's cache.
+		if since += batch.Rows; groups.size() > room && since > len(groups.entries)*17/16 && 2*room <= min(largestTable, read.Memory/2) {
+			room *= 2
+		} else if groups.size() > room {
+			t.Groups, since = t.Groups+int64(len(groups.entries)), 0
+			spill.take(groups)
+		}
+		if err == nil && spill.size > read.Memory/2 {
+			err = spill.flush(out)
 		}
 		if err != nil {
 			return nil, err
 		}
 	}
 	t.End, _ = reader.Position()
-	if t.Nulls, err = keys.nulls, flush(); err != nil {
+	t.Groups, t.Nulls = t.Groups+int64(len(groups.entries)), keys.nulls
+	spill.take(groups)
+	if err = spill.flush(out); err != nil {
 		return nil, err
 	} else if t.Chunks, err = out.Take(); err != nil {
 		return nil, err

@@ -53,7 +53,7 @@ type tally struct {
 	End     source.Position `json:"end"`
 	Chunks  []store.Chunk   `json:"chunks,omitempty"`
 	Rejects []store.Chunk   `json:"rejects,omitempty"`
-	// Groups counts a group once for each chunk that it is in.
+	// Groups counts a group each time that it was stored.
 	Groups int64 `json:"groups"`
 	Blank  int   `json:"blank,omitempty"`
 	// Nulls says that some group's key has a NULL.

@@ -27,8 +27,6 @@ type groups struct {
 
 	pending []record
 	scratch []byte
-	order   []int32
-	parts   []uint16
 }
 
 type entry struct {
@@ -45,7 +43,12 @@ type record struct {
 }
 
 func (g *groups) size() int64 {
-	return int64(8*len(g.slots) + len(g.entries)*int(unsafe.Sizeof(entry{})) + len(g.data) + len(g.sums)*int(unsafe.Sizeof(expression.Value{})) + g.wide)
+	return int64(len(g.entries))*overhead(g.width) + int64(len(g.data)+g.wide)
+}
+
+// overhead is the most that a group with so many sums takes in the table, besides its bytes.
+func overhead(sums int) int64 {
+	return 4*8 + int64(unsafe.Sizeof(entry{})) + int64(sums)*int64(unsafe.Sizeof(expression.Value{}))
 }
 
 func (g *groups) reset() {
@@ -134,32 +137,38 @@ func (g *groups) addRows(k *keys, seed uint64, b *table.Batch) error {
 	return nil
 }
 
-// flush stores the groups as a chunk, and forgets them. A group is its count as a uvarint, then its key, its values
+// spill is groups on their way to the store, by partition. A group is its count as a uvarint, then its key, its values
 // and the text of each sum, each after its length.
-func (g *groups) flush(out *store.Writer, partitions int) error {
-	g.parts = table.Sized(g.parts, len(g.entries))
+type spill struct {
+	parts [][]byte
+	size  int64
+}
+
+// take empties a table.
+func (s *spill) take(g *groups) {
 	for i := range g.entries {
-		part, _ := bits.Mul64(g.entries[i].hash, uint64(partitions))
-		g.parts[i] = uint16(part)
-	}
-	order, ends := table.Partitioned(g.order, g.parts, partitions)
-	out.Reserve(len(g.data) + (4+10*g.width)*len(g.entries))
-	at := 0
-	for _, end := range ends {
-		for ; at < end; at++ {
-			e := &g.entries[order[at]]
-			out.Data = appendSized(appendSized(binary.AppendUvarint(out.Data, uint64(e.count)), g.keyOf(e)), g.valuesOf(e))
-			for _, sum := range g.sums[int(order[at])*g.width:][:g.width] {
-				if g.scratch = g.scratch[:0]; !sum.Null() {
-					g.scratch = expression.AppendNumber(g.scratch, sum)
-				}
-				out.Data = appendSized(out.Data, g.scratch)
+		e := &g.entries[i]
+		part, _ := bits.Mul64(e.hash, uint64(len(s.parts)))
+		data := appendSized(appendSized(binary.AppendUvarint(s.parts[part], uint64(e.count)), g.keyOf(e)), g.valuesOf(e))
+		for _, sum := range g.sums[i*g.width:][:g.width] {
+			if g.scratch = g.scratch[:0]; !sum.Null() {
+				g.scratch = expression.AppendNumber(g.scratch, sum)
 			}
+			data = appendSized(data, g.scratch)
 		}
+		s.parts[part], s.size = data, s.size+int64(len(data)-len(s.parts[part]))
+	}
+	g.reset()
+}
+
+// flush makes a chunk of the groups so far.
+func (s *spill) flush(out *store.Writer) error {
+	out.Reserve(int(s.size) + len(s.parts)*store.SumSize)
+	for part, data := range s.parts {
+		out.Data, s.parts[part] = append(out.Data, data...), data[:0]
 		out.EndSection()
 	}
-	g.order = order
-	g.reset()
+	s.size = 0
 	return out.EndChunk()
 }
 

@@ -116,10 +116,9 @@ func (r *reader) fill() error {
 
 // merge makes the next pass over the partition.
 func (r *reader) merge() (err error) {
-	// A group takes up to this many times its stored size in the table, with the room that the table has to grow.
-	swelling := int64(10 + 2*len(r.Sum))
 	_, size := store.Slab(r.Chunks, r.part, r.part+1, 0)
-	r.passes = int(1 + size*swelling/r.plan.Memory)
+	// The table needs as much again to grow into.
+	r.passes = int(1 + 2*(size+r.Groups/int64(r.Partitions)*overhead(len(r.Sum)))/r.plan.Memory)
 	r.groups.reset()
 	pass := r.pass
 	r.next, r.pass = 0, pass+1
