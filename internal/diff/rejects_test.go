@@ -4,10 +4,12 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/tieout/tieout/internal/fault"
+	"github.com/tieout/tieout/internal/source"
 	"github.com/tieout/tieout/schema"
 )
 
@@ -83,5 +85,31 @@ func TestFailedShardsClaimNoDifferences(t *testing.T) {
 	must(t, os.WriteFile(job.Right.Location, []byte(lines(nil)), 0o600))
 	if _, err := r.Plan(t.Context()); !fault.IsInput(err) || !strings.HasPrefix(err.Error(), "right: ") {
 		t.Errorf("resuming over a changed file gave %v", err)
+	}
+}
+
+func TestEachRejectIsKeptOnce(t *testing.T) {
+	// The quoted lines look like malformed rows to a shard that guesses its start among them.
+	replaced, want := map[int]string{1000: `1000,"` + strings.Repeat("1,2,3\n", 2000) + `"`}, []string{}
+	for line := 2; line < 1000; line += 7 {
+		replaced[line] = fmt.Sprintf("%d,x,oops", line)
+		want = append(want, fmt.Sprintf("1 line %d %s", line, replaced[line]))
+	}
+	for _, shards := range []int{1, 7} {
+		job := csvJob(t, lines(nil), lines(replaced))
+		job.Shards, job.MaxRejects = shards, 5000
+		r := newRun(t, job)
+		r.interval, r.magnify = 1, 10
+		_, err := driver{attempts: 1}.run(t.Context(), r)
+		must(t, err)
+		must(t, r.Clean(t.Context()))
+		var got []string
+		must(t, r.Rejects(t.Context(), func(side int, reject source.Reject) error {
+			got = append(got, fmt.Sprint(side, strings.TrimPrefix(reject.Place, job.Right.Location), " ", reject.Text))
+			return nil
+		}))
+		if !slices.Equal(got, want) {
+			t.Errorf("%d shards kept %d rejects, want %d: %q", shards, len(got), len(want), got)
+		}
 	}
 }

@@ -75,7 +75,7 @@ func (c *conversion) apply(into *table.Vector, t table.Type, from *table.Vector)
 	into.Words, into.Data, into.Nulls = table.Sized(into.Words, len(from.Words)), into.Data[:0], from.Nulls
 	var spelt []byte
 	for row := range from.Words {
-		start, typed := len(into.Data), false
+		start, typed := len(into.Data), c.kind == table.Numeric && len(from.Numbers) > 0 && from.Numbers[row]
 		if t.Kind == table.Untyped || t.Kind == table.Text {
 			spelt = from.Bytes(row)
 		} else if spelt = table.AppendText(spelt[:0], t, from, row); t.Kind == table.JSON {

@@ -10,6 +10,9 @@ type Vector struct {
 	Data  []byte
 	// Nulls is empty, where no value is NULL, or as long as Words.
 	Nulls []bool
+	// Numbers is empty, or marks the values of an Untyped column that a source holds as numbers, as a sheet can. They
+	// are spelt plainly whatever the column's text is like. Copies of a vector lack it.
+	Numbers []bool
 }
 
 // Span is the word for Data[start:start+length].

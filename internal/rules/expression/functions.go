@@ -1,8 +1,6 @@
 package expression
 
 import (
-	"maps"
-	"slices"
 	"strings"
 
 	"github.com/cockroachdb/apd/v3"
@@ -24,13 +22,16 @@ type function struct {
 
 type builder = func(c *compiler, args []Term) Term
 
-// functions returns them all, by name.
-func functions() map[string]function {
-	all := maps.Clone(generalFunctions)
-	maps.Copy(all, textFunctions)
-	maps.Copy(all, timeFunctions)
+// functions holds them all, by their folded names.
+var functions = func() map[string]function {
+	all := map[string]function{}
+	for _, some := range []map[string]function{generalFunctions, textFunctions, timeFunctions} {
+		for name, f := range some {
+			all[canon.Fold(name)] = f
+		}
+	}
 	return all
-}
+}()
 
 var generalFunctions = map[string]function{
 	"coalesce": {"?*", 1, func(c *compiler, args []Term) Term { return c.coalesce(args...) }},
@@ -69,16 +70,15 @@ func (c *compiler) call(name string, nodes []ast.Node, at int) Term {
 	case name == "now":
 		return c.fail(at, "a rule cannot depend on the clock; use a parameter whose value is today")
 	}
-	for known, f := range functions() {
-		if canon.Fold(known) == canon.Fold(name) {
-			args := make([]Term, len(nodes))
-			for i, node := range nodes {
-				args[i] = c.compile(node)
-			}
-			return c.apply(name, f, args, at)
-		}
+	f, ok := functions[canon.Fold(name)]
+	if !ok {
+		return c.fail(at, "there is no function %s; docs/rules.md lists those that there are", name)
 	}
-	return c.fail(at, "there is no function %s; there are lookup, split, %s", name, strings.Join(slices.Sorted(maps.Keys(functions())), ", "))
+	args := make([]Term, len(nodes))
+	for i, node := range nodes {
+		args[i] = c.compile(node)
+	}
+	return c.apply(name, f, args, at)
 }
 
 // apply checks and converts a function's arguments.

@@ -150,10 +150,11 @@ func divideSmall(a, b Value) (Value, bool) {
 		return noResult, false
 	}
 	n, d, scale := uint64(max(a.n, -a.n)), uint64(max(b.n, -b.n)), int(a.scale-b.scale)
+	least := max(scale, 0)
 	for d%10 == 0 {
 		d, scale = d/10, scale+1
 	}
-	q, rest, least := n, uint64(0), max(scale, 0)
+	q, rest := n, uint64(0)
 	if d > 1 {
 		q, rest = n/d, n%d
 	}
