@@ -5,6 +5,8 @@ import (
 	"encoding/hex"
 	"math"
 	"math/big"
+	"math/bits"
+	"slices"
 	"strconv"
 	"time"
 )
@@ -50,9 +52,37 @@ func AppendText(dst []byte, t Type, v *Vector, i int) []byte {
 	}
 }
 
-// AppendDecimal appends n × 10^-scale.
+// AppendDecimal appends n × 10^-scale. For up to 16 digits, it does not branch on how many there are.
 func AppendDecimal(dst []byte, n int64, scale int) []byte {
-	return placePoint(strconv.AppendInt(dst, n, 10), len(dst), scale)
+	const most, zeros = 16, 0x3030303030303030
+	size := uint64(max(n, -n))
+	if size >= 1e16 || scale >= most {
+		return placePoint(strconv.AppendInt(dst, n, 10), len(dst), scale)
+	}
+	high, low := eightDigits(size/1e8), eightDigits(size%1e8)
+	leading := bits.TrailingZeros64(high) / 8
+	leading = min(leading+leading/8*(bits.TrailingZeros64(low)/8), most-1-scale)
+	var digits [2 * most]byte
+	binary.LittleEndian.PutUint64(digits[:], high+zeros)
+	binary.LittleEndian.PutUint64(digits[8:], low+zeros)
+	at := len(dst)
+	dst = slices.Grow(dst, 2*most+2)[:at+2*most+2]
+	dst[at] = '-'
+	at += int(uint64(n) >> 63)
+	*(*[most]byte)(dst[at:]) = [most]byte(digits[leading:])
+	at += most - scale - leading
+	dst[at] = '.'
+	*(*[most]byte)(dst[at+1:]) = [most]byte(digits[most-scale:])
+	return dst[:at+scale+min(scale, 1)]
+}
+
+// eightDigits returns the digits of a number below 10^8, one to a byte, with the first in the lowest.
+func eightDigits(n uint64) uint64 {
+	fours := n/1e4 | n%1e4<<32
+	first := fours * 10486 >> 20 & 0x0000007f0000007f
+	pairs := first | (fours-first*100)<<16
+	tens := pairs * 103 >> 10 & 0x000f000f000f000f
+	return tens | (pairs-tens*10)<<8
 }
 
 // Julian1970 is the day of an Instant that 1970 starts with.
