@@ -132,7 +132,7 @@ func (s *drySide) print(out *printer, name string) {
 	if len(s.Rows) == 0 {
 		out.line("  ", out.paint(faint, "No row is kept of those at the start."))
 	} else if s.Grouped {
-		out.line("  ", out.paint(faint, "Groups are made of the first 100,000 rows only."))
+		out.line("  ", out.paint(faint, "Groups are made of no more than the first 100,000 rows."))
 	}
 	for _, reject := range s.Rejects {
 		out.line("  ", out.paint(bold+yellow, "!"), " ", OneLine(reject.String()))

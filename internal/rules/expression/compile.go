@@ -71,7 +71,7 @@ func (c *compiler) derived(k kind, eval func() Value, from ...Term) Term {
 	}
 	if t.constant && c.Expression != nil {
 		v := eval()
-		if v.text = strings.Clone(v.text); v.Failed() {
+		if v.text, c.made = strings.Clone(v.text), c.made[:0]; v.Failed() {
 			return c.fail(t.at, "%s", strings.TrimPrefix(v.text, c.failure("").text))
 		}
 		t.Eval = func() Value { return v }
