@@ -158,6 +158,8 @@ func TestHeaders(t *testing.T) {
 		{text: ",value\nx,p\ny,q\n", want: "[column1 value] [[x p] [y q]]"},
 		{text: ",,value\nx,p,r\ny,q,s\n", want: "[column1 column2 value] [[x p r] [y q s]]"},
 		{text: "id,\nx,p\ny,q\n", want: "[id column2] [[x p] [y q]]"},
+		{text: "id,\nx,\ny,note\n", want: "[id column2] [[x ] [y note]]"},
+		{text: "Date of birth,\nx,\n\ny,note\n1,\n", want: "[Date of birth column2] [[x ] [y note] [1 ]]"},
 		{text: "Report,\nid,name\n1,p\n", want: "[id name] [[1 p]]"},
 		{text: "Sales for May,\nid,name\nx,p\n", want: "[id name] [[x p]]"},
 		{text: "a;b\n1;2\nend, of, it\nall, of, it\nyes, of, it\n", want: "[a b] [[1 2]]", options: schema.Side{SkipFooter: 3}},

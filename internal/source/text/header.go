@@ -75,8 +75,17 @@ func areTitles(titles []Record, header Record, below []Record, delimiter byte, f
 		}
 		padded = padded && len(title.Cells) == len(header.Cells)
 	}
-	// One word above two columns may as well be a header that names the first.
-	if padded && len(titles) == 1 && header.Filled == 2 && !header.AfterBlank {
+	lonely := 0
+	for _, row := range below {
+		if row.Filled == 1 {
+			lonely++
+		}
+	}
+	// Short words above two columns may as well be a header that names the first, and its values. So may any, above
+	// one value with a note beside it.
+	if padded && 2*lonely > len(below) {
+		return false
+	} else if padded && header.Filled == 2 && !header.AfterBlank {
 		return titleWords.MatchString(titles[0].Cells[0]) || standsOut(header, below)
 	}
 	// Bare commas are malformed in a file of one column. The other delimiters are not, and so need more proof.

@@ -101,8 +101,10 @@ func (s *scanner) more() bool {
 		copy(s.buffer, s.buffer[s.at:])
 		s.buffer, s.at, s.passed = pool.Resize(s.buffer[:had], max(window, 2*had)), 0, s.passed+int64(s.at)
 		var err error
-		for n := 0; had < len(s.buffer) && err == nil; had += n {
+		for had < len(s.buffer) && err == nil {
+			var n int
 			n, err = s.text.Read(s.buffer[had:])
+			had += n
 		}
 		if s.buffer, s.ended = s.buffer[:had], err == io.EOF; err != nil && !s.ended { //nolint:errorlint // only a bare io.EOF is the end
 			s.stop(err)

@@ -148,9 +148,10 @@ func (w *workbook) readStyles(key string) error {
 	var used []string
 	custom := map[string]shown{}
 	err := w.walk(key, func(parent string, s *scanner) {
-		if parent == "numFmts" {
+		switch parent {
+		case "numFmts":
 			custom[s.attribute("numFmtId")] = shownBy(s.attribute("formatCode"))
-		} else if parent == "cellXfs" {
+		case "cellXfs":
 			used = append(used, s.attribute("numFmtId"))
 		}
 	})

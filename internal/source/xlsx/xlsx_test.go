@@ -3,6 +3,7 @@ package xlsx
 import (
 	"archive/zip"
 	"fmt"
+	"io"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -13,8 +14,10 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/tieout/tieout/internal/source"
+	"github.com/tieout/tieout/internal/source/files"
 	"github.com/tieout/tieout/internal/source/fileset/filetest"
 	"github.com/tieout/tieout/internal/source/sourcetest"
+	"github.com/tieout/tieout/internal/testserver"
 	"github.com/tieout/tieout/schema"
 )
 
@@ -218,6 +221,19 @@ func TestDamage(t *testing.T) {
 			expect(t, want, show(t, source.Spec{}, file), want)
 		}
 	}
+}
+
+func TestOnS3(t *testing.T) {
+	const rows = 60_000 // enough for several requests
+	data := pack(t, book{sheets: []string{grid("a,b") + strings.Repeat(grid("x,y"), rows-1) + grid("last,row")}}.parts(), zip.Store)
+	s := filetest.Source(testserver.S3(t)+"/a.xlsx", New(source.Spec{}))
+	filetest.Must(t, files.Publish(t.Context(), s.Location, func(w io.Writer) error {
+		_, err := io.WriteString(w, data)
+		return err
+	}))
+	got, err := filetest.Read(t, s)
+	filetest.Must(t, err)
+	filetest.Same(t, got.Rows[rows-2:], [][]string{{"x", "y"}, {"last", "row"}})
 }
 
 func TestCorpus(t *testing.T) {
