@@ -27,9 +27,10 @@ func TestEveryPairOfDatabases(t *testing.T) {
 		('a', 9007199254740993, 1.10, 0.30000000000000004e0, true, '2024-02-29', '1969-12-31 23:59:59.000001', '{"b": 1, "a": [1.0]}'),
 		('B', -9223372036854775807, -0.01, 1e300, false, '1000-01-01', '2024-01-01 00:00:00', '"é"'),
 		('é😀 ', null, null, null, null, null, null, null);
-		create table edited as select * from t; update edited set n = n - 1 where k = 'a'`
+		insert into edited select * from t; update edited set n = n - 1 where k = 'a'`
 	table := func(float, time string) string {
-		return fmt.Sprintf("create table t (k varchar(9) primary key, n bigint, d decimal(9, 2), f %s, b boolean, day date, at %s, j json);", float, time) + rows
+		columns := fmt.Sprintf("(k varchar(9) primary key, n bigint, d decimal(9, 2), f %s, b boolean, day date, at %s, j json);", float, time)
+		return "create table t " + columns + "create table edited " + columns + rows
 	}
 	testserver.SQL(t, pg, table("float8", "timestamp"))
 	testserver.MySQLStatements(t, my, table("double", "datetime(6)"))

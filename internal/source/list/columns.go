@@ -1,6 +1,7 @@
 package list
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -131,8 +132,14 @@ func widen(a, b table.Type) (table.Type, bool) {
 		// Text could be taken for the spelling of bytes.
 		wide.Kind = table.Text
 		return wide, !has(table.Binary)
-	case has(table.Untyped):
+	case has(table.Untyped) && a.Spells == 0 && b.Spells == 0:
 		wide.Kind = table.Untyped
+	case has(table.Untyped):
+		// Text that is declared to hold a type goes on doing so beside the same sort of value.
+		inner, ok := widen(table.Type{Kind: cmp.Or(a.Spells, a.Kind)}, table.Type{Kind: cmp.Or(b.Spells, b.Kind)})
+		if wide.Kind = table.Untyped; ok && inner.Kind != table.Untyped {
+			wide.Spells = inner.Kind
+		}
 	case sort != sortOf(b.Kind):
 		return wide, false
 	case a.Kind == table.Bool && b.Kind == table.Int:
@@ -141,7 +148,7 @@ func widen(a, b table.Type) (table.Type, bool) {
 		wide.Kind = table.Numeric
 	case a.Zoned != b.Zoned || has(table.Instant):
 		// Only text can say of each value whether it has a zone.
-		wide.Kind = table.Untyped
+		wide.Kind, wide.Spells = table.Untyped, table.Timestamp
 	default:
 		wide.Kind, wide.Scale, wide.Zoned = b.Kind, max(a.Scale, b.Scale), b.Zoned
 	}

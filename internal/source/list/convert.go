@@ -21,7 +21,8 @@ type itemReader struct {
 
 	batch source.Batch
 	// own holds the vectors that are not the item's.
-	own      []table.Vector
+	own []table.Vector
+	// rejected says that the reader may yet be asked about some row.
 	rejected bool
 }
 
@@ -60,7 +61,12 @@ func (r *itemReader) Next() (*source.Batch, error) {
 		columns = append(columns, *own)
 	}
 	r.batch, r.rejected = *batch, r.rejected || batch.Rejected > 0
-	r.batch.Columns = columns
+	if r.batch.Columns = columns; batch.Place != nil {
+		r.batch.Place = func(row int) func() (string, error) {
+			r.rejected = true
+			return batch.Place(row)
+		}
+	}
 	return &r.batch, nil
 }
 

@@ -27,7 +27,7 @@ func (l *list) cutSlices(ctx context.Context, d *detail, cuts source.Cuts) (at [
 		if l.held && !it.Layout.Pinned && !is[source.Snapshotter](l.items[i]) {
 			own.Splits = 1
 		} else if like != nil && len(like.Items[i].Cuts) > 0 {
-			own.Like, own.LikeCuts = like.Items[i].Layout, like.Items[i].Cuts
+			own.Like, own.LikeCuts = like.Items[i].Layout.Bare(), like.Items[i].Cuts
 		}
 		it.Cuts, err = l.items[i].Cut(ctx, it.Layout, own)
 		if is[source.Seeker](l.items[i]) {
@@ -105,8 +105,14 @@ func (m *merger) lend(ctx context.Context, reader *itemReader) error {
 		} else if err != nil {
 			return err
 		}
+		// Once the batch is given back, the reader will be busy or closed.
+		if place := batch.Place; place != nil {
+			batch.Place = func(row int) func() (string, error) {
+				text, err := place(row)()
+				return func() (string, error) { return text, err }
+			}
+		}
 		if batch.Rejected > 0 {
-			// Later, the reader will be busy or closed.
 			rejects, err := batch.Rejects()
 			batch.Rejects = func() ([]source.Reject, error) { return rejects, err }
 		}

@@ -187,41 +187,43 @@ func version(layout *source.Layout, d *detail) string {
 	return fmt.Sprintf("%.16x", sha256.Sum256(fmt.Appendf(nil, "%#v %#v %#v %v %v", d.Query, d.Fields, layout.Columns, layout.PrimaryKey, layout.Unique)))
 }
 
-// survey counts the rows, and loosens each column that holds a value which its type cannot, such as a zero date.
-// A column has one type for the whole run, and nothing but the rows can tell. Where no column is in doubt, it estimates.
+// survey loosens each column that holds a value which its type cannot, such as a zero date. A column has one type for
+// the whole run, and nothing but the rows can tell. A query may be costly, so there all that are in doubt are loosened.
 func (s *session) survey(layout *source.Layout, d *detail) (err error) {
 	var doubtful []int
-	var names []string
-	selected, from := "count(*)", d.From
+	var names, found []string
 	for c, f := range d.Fields {
-		if f.odd != "" {
-			doubtful, names, selected = append(doubtful, c), append(names, f.Select), selected+", max("+f.odd+")"
+		if f.odd != "" && s.db.spec.Query != "" {
+			d.Fields[c].loosen(&layout.Columns[c].Type)
+		} else if f.odd != "" {
+			doubtful, names, found = append(doubtful, c), append(names, f.Select), append(found, "max("+f.odd+")")
 		}
 	}
-	if doubtful == nil || s.db.spec.Preview {
-		if layout.Rows, err = s.estimate(d); err != nil || doubtful == nil {
-			return err
-		}
-		from = "(select " + strings.Join(names, ", ") + " from " + from + " limit " + strconv.Itoa(previewRows) + ") as q"
+	if layout.Rows, err = s.estimate(d); err != nil || doubtful == nil {
+		return err
 	}
-	rows, err := s.collect("select "+selected+" from "+from, d.Values...)
+	from := d.From + relational.Where(d.Only)
+	if s.db.spec.Preview {
+		// This covers the first batches of a read.
+		from = "(select " + strings.Join(names, ", ") + " from " + from + " limit 10000) as q"
+	}
+	rows, err := s.collect("select count(*), " + strings.Join(found, ", ") + " from " + from)
 	if err != nil || len(rows) != 1 {
 		return cmp.Or(err, errProtocol)
 	}
-	if !s.db.spec.Preview {
+	if !s.db.spec.Preview && d.Only == nil {
 		layout.Rows, _ = strconv.ParseInt(rows[0][0], 10, 64)
 	}
 	for i, c := range doubtful {
-		if rows[0][1+i] == "1" {
-			d.Fields[c].loosen(&layout.Columns[c].Type)
+		if t := &layout.Columns[c].Type; rows[0][1+i] == "1" && t.Kind == table.Bool {
+			t.Kind = table.Int
+		} else if rows[0][1+i] == "1" {
+			d.Fields[c].loosen(t)
 		}
 	}
 	d.Indexes = slices.DeleteFunc(d.Indexes, func(x index) bool { return !d.Fields[x.Column].Ranged })
 	return nil
 }
-
-// previewRows covers the first batches of a read.
-const previewRows = 10_000
 
 // estimate asks the optimiser, whose figure is fresher than the catalog's. A user may be able to read a view, but not
 // to have it explained.

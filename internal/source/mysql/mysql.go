@@ -36,6 +36,8 @@ type detail struct {
 	// Mode is the sql_mode that the query is read in.
 	Mode   string  `json:"mode,omitempty"`
 	Fields []field `json:"fields"`
+	// Only holds the tests that the spec's conditions come to.
+	Only []string `json:"only,omitempty"`
 	// Indexes lists those that ranges can be read from, the best first. Once Keys is set, the first is the one in use.
 	Indexes []index            `json:"indexes,omitempty"`
 	Keys    *relational.Ranges `json:"keys,omitempty"`
@@ -65,6 +67,7 @@ func (db *database) Describe(ctx context.Context) (_ *source.Layout, err error) 
 		return nil, err
 	}
 	layout.Version = version(layout, d)
+	d.Only = dialect.Tests(db.spec, layout.Columns, func(c int) relational.Operand { return d.Fields[c].operand })
 	if err := s.survey(layout, d); err != nil {
 		return nil, err
 	}
@@ -97,7 +100,8 @@ func (db *database) Cut(ctx context.Context, layout *source.Layout, cuts source.
 			From: d.indexed(), Column: quote(column.Name), Literal: f.literal, Ask: s.ask,
 			Integer: f.Wire == table.Int || f.Wire == table.Uint,
 		}
-		if at, err = finder.Divide(ranges, layout, cuts); err != nil {
+		// The survey does not see a zero date that the conditions leave out. The table is then one part.
+		if at, err = finder.Divide(ranges, layout, cuts); err != nil && err != errOddValue {
 			return nil, err
 		} else if ranges.Bounds != nil {
 			d.Keys = ranges
@@ -119,7 +123,7 @@ func (d *detail) indexed() string {
 var dialect = relational.Dialect{Hex: "x'%s'"}
 
 // statement returns the SELECT that reads some columns of a part.
-func (db *database) statement(layout *source.Layout, d *detail, columns []int, part int) string {
+func (d *detail) statement(columns []int, part int) string {
 	var selected, tests []string
 	for _, c := range columns {
 		selected = append(selected, d.Fields[c].Select)
@@ -133,8 +137,7 @@ func (db *database) statement(layout *source.Layout, d *detail, columns []int, p
 			tests = d.Keys.Tests(part, column+" >=", column+" <", d.Fields[d.Indexes[0].Column].literal)
 		}
 	}
-	only := dialect.Tests(db.spec, layout.Columns, func(c int) relational.Operand { return d.Fields[c].Operand })
-	return "select " + strings.Join(selected, ", ") + " from " + from + relational.Where(tests, only)
+	return "select " + strings.Join(selected, ", ") + " from " + from + relational.Where(tests, d.Only)
 }
 
 // Explain implements source.Explainer, with the statement of the split's first part.
@@ -143,7 +146,7 @@ func (db *database) Explain(layout *source.Layout, read source.Read) string {
 	if err != nil {
 		return ""
 	}
-	return d.Explain(db.statement(layout, d, read.Columns, read.Split.From.Part))
+	return d.Explain(d.statement(read.Columns, read.Split.From.Part))
 }
 
 func quote(name string) string { return "`" + strings.ReplaceAll(name, "`", "``") + "`" }

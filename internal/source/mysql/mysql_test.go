@@ -6,11 +6,13 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tieout/tieout/internal/canon"
 	"github.com/tieout/tieout/internal/source"
 	"github.com/tieout/tieout/internal/source/relational/sqltest"
 	"github.com/tieout/tieout/internal/source/sourcetest"
 	"github.com/tieout/tieout/internal/table"
 	"github.com/tieout/tieout/internal/testserver"
+	"github.com/tieout/tieout/schema"
 )
 
 // prepare returns the URL of a fresh database in which some statements have run, under no sql_mode.
@@ -146,9 +148,33 @@ func TestTypes(t *testing.T) {
 			}
 			want := append(strings.Split(test.want, ","), "∅")
 			sqltest.Same(t, sqltest.All(t, open(url+"#"+name)), want...)
-			sqltest.Same(t, sqltest.All(t, query(url, "select v from "+name+" limit 9")), want...)
+
+			// A query's column may have another type, but must hold equal values.
+			sides := [2]source.Source{open(url + "#" + name), query(url, "select v from "+name+" limit 9")}
+			sqltest.Same(t, canonical(t, sides, canon.Right), canonical(t, sides, canon.Left)...)
 		})
 	}
+}
+
+// canonical returns the canonical encodings of a side's first batch.
+func canonical(t *testing.T, sides [2]source.Source, side int) (rows []string) {
+	var layouts [2]*source.Layout
+	var described [2]canon.Side
+	for i, s := range sides {
+		layouts[i], _ = sqltest.Plan(t, s, source.Cuts{Splits: 1})
+		described[i].Columns = layouts[i].Columns
+	}
+	pairing, err := canon.Pair(described, schema.Job{})
+	sqltest.Must(t, err)
+	r, err := sides[side].Read(t.Context(), layouts[side], sqltest.Everything(layouts[side]))
+	sqltest.Must(t, err)
+	defer func() { _ = r.Close() }()
+	batch, err := r.Next()
+	sqltest.Must(t, err)
+	for row := range batch.Rows {
+		rows = append(rows, string(pairing.AppendRow(nil, pairing.Identity, side, &batch.Batch, row)))
+	}
+	return rows
 }
 
 func TestCatalog(t *testing.T) {

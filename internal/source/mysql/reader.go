@@ -60,7 +60,7 @@ func (r *reader) Next() (*source.Batch, error) {
 }
 
 func (r *reader) start() error {
-	columns, err := r.session.start(r.session.db.statement(r.layout, r.detail, r.read.Columns, r.part), r.detail.Values)
+	columns, err := r.session.start(r.detail.statement(r.read.Columns, r.part), r.detail.Values)
 	if err != nil {
 		return err
 	}

@@ -58,8 +58,8 @@ func (d definition) model() table.Type {
 type field struct {
 	Select string `json:"select"`
 	// Wire is the kind that its values arrive as, which holds them as the column's own kind does.
-	Wire    table.Kind         `json:"wire"`
-	Operand relational.Operand `json:"operand"`
+	Wire    table.Kind `json:"wire"`
+	operand relational.Operand
 	// Collation and Length are those of a table's text, and Ranged says that an index and a comparison agree on its order.
 	Collation string `json:"collation,omitempty"`
 	Length    int    `json:"length,omitempty"`
@@ -76,7 +76,7 @@ var plainCharset = regexp.MustCompile(`^(utf8|latin1_|ascii_)`)
 func newField(d definition, declared, collation string) (table.Column, field) {
 	name := quote(d.name)
 	column := table.Column{Name: d.name, Type: d.model()}
-	f := field{Select: name, Wire: column.Type.Kind, Operand: relational.Operand{Value: name}, Ranged: true}
+	f := field{Select: name, Wire: column.Type.Kind, operand: relational.Operand{Value: name}, Ranged: true}
 	switch kind := &column.Type.Kind; {
 	case d.code == typeBit:
 		// Through a temporary table, bits can arrive as digits.
@@ -103,37 +103,33 @@ func newField(d definition, declared, collation string) (table.Column, field) {
 	case *kind == table.Text && strings.Contains(declared, "char") || *kind == table.Text && strings.Contains(declared, "text"):
 		f.Collation, f.Length, f.Ranged = collation, d.length/utf8.UTFMax, plainCharset.MatchString(collation)
 		if !f.Ranged {
-			f.Operand.Value = ""
+			f.operand.Value = ""
 		}
 	case *kind == table.Binary:
 		f.Length, f.Ranged = d.length, strings.Contains(declared, "binary")
 	case *kind == table.Text:
-		f.Operand.Value, f.Ranged = "", false
+		f.operand.Value, f.Ranged = "", false
 	case *kind != table.Int && *kind != table.Uint && *kind != table.Numeric:
 		f.Ranged = false
 	}
 	if d.flags&(flagEnum|flagSet) != 0 {
-		f.Operand.Value, f.Ranged = "", false
+		f.operand.Value, f.Ranged = "", false
 	} else if column.Type.Kind == table.Text && d.code == typeString && (declared == "" || declared == "char") {
 		column.Type.Kind = table.Char
 	}
 	if column.Type.Kind == table.Text {
-		f.Operand.Bytes = "cast(convert(" + name + " using utf8mb4) as binary)"
+		f.operand.Bytes = "cast(convert(" + name + " using utf8mb4) as binary)"
 	}
 	return column, f
 }
 
-// loosen makes a column hold its odd values: a flag becomes an integer, and a date or time its text.
+// loosen makes a column hold its odd values, by reading it as text.
 func (f *field) loosen(t *table.Type) {
-	if t.Kind == table.Bool {
-		t.Kind = table.Int
-		return
-	}
 	text := "cast(" + f.Select + " as char)"
 	if t.Zoned {
 		text = "concat(" + text + ", if(" + f.odd + ", '', '+00'))"
 	}
-	*f, *t = field{Select: text, Wire: table.Text}, table.Type{Kind: table.Untyped}
+	*f, *t = field{Select: text, Wire: table.Text}, table.Type{Kind: table.Untyped, Spells: t.Kind}
 }
 
 // literal is as in relational.Index. It refuses what is too long for the column, which an index would cut short.

@@ -61,6 +61,9 @@ func (d Dialect) test(c source.Condition, kind table.Kind, operand Operand, zone
 		return between(operand.Value, c, zone)
 	case c.Kind != table.Text || kind != table.Text:
 		return ""
+	case c.Operator == "==" && slices.Contains(c.Values, ""):
+		// In a list beside a CSV file, NULL counts as empty text.
+		return ""
 	}
 	// A collation can only make more text equal, and an index serves this form.
 	if test := compare(operand.Value, c, ascii); test != "" && c.Operator == "==" {

@@ -75,8 +75,11 @@ func (c *conn) inspect(layout *source.Layout, d *detail) (err error) {
 		return err
 	}
 	for i, p := range profiles {
-		layout.Columns[i].Type.Kind = p.kind(stored)
-		d.Operands = append(d.Operands, p.operand(layout.Columns[i].Name, p.kind(stored), stored, encoding == "UTF-8"))
+		t := &layout.Columns[i].Type
+		if t.Kind = p.kind(stored); t.Kind == table.Untyped {
+			t.Spells = p.spells()
+		}
+		d.Operands = append(d.Operands, p.operand(layout.Columns[i].Name, t.Kind, stored, encoding == "UTF-8"))
 	}
 	if !stored {
 		return nil

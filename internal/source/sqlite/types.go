@@ -4,6 +4,7 @@ import (
 	"math"
 	"regexp"
 	"strconv"
+	"strings"
 
 	sqlite3 "modernc.org/sqlite/lib"
 
@@ -80,6 +81,19 @@ func (p *profile) kind(stored bool) table.Kind {
 		return table.Untyped
 	}
 	return table.Text
+}
+
+// spells returns what an Untyped column's declared type says that its text is.
+func (p *profile) spells() table.Kind {
+	switch classes := p.classes &^ classNull; {
+	case classes == classText && strings.EqualFold(p.declared, "time"):
+		return table.Clock
+	case classes == classText:
+		return table.Timestamp
+	case classes == 0 || declaresTime.MatchString(p.declared):
+		return 0
+	}
+	return table.Numeric
 }
 
 // survey reads every row, since any column can hold any class of value, and a column has one type for the whole run.
