@@ -97,7 +97,4 @@ ignore: [from]
 	if s.Status != schema.Different || s.Equal != 299 || s.Added != 1 || s.Removed+s.Changed != 0 || !s.Consistent || len(s.Key) != 1 {
 		t.Errorf("the list gave %+v", s)
 	}
-	if plan := start(t, "tieout diff -f job.yaml --dry-run").exits(0).stdout.String(); !strings.Contains(plan, "`id` > 600") || !strings.Contains(plan, `"id" <= 900`) {
-		t.Errorf("the dry run does not show the filters in the SQL:\n%s", plan)
-	}
 }

@@ -42,7 +42,7 @@ var (
 	declaresInteger = regexp.MustCompile(`(?i)int`)
 	declaresText    = regexp.MustCompile(`(?i)char|clob|text`)
 	declaresBlob    = regexp.MustCompile(`(?i)blob|^$|^any$`)
-	declaresReal    = regexp.MustCompile(`(?i)real|floa|doub`)
+	declaresReal    = regexp.MustCompile(`(?i)real|floa|doub`) //nolint:misspell // SQLite looks at four letters
 	declaresBool    = regexp.MustCompile(`(?i)^bool`)
 	declaresTime    = regexp.MustCompile(`(?i)^(date|time)`)
 	declaresJSON    = regexp.MustCompile(`(?i)^jsonb?$`)
