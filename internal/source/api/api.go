@@ -76,6 +76,7 @@ func (s *api) newClient() *client {
 		DialContext:         (&net.Dialer{Timeout: connecting}).DialContext,
 		MaxIdleConnsPerHost: cmp.Or(s.options.Concurrency, usualConcurrency),
 	}}
+	c.slots = make(chan struct{}, c.transport.MaxIdleConnsPerHost)
 	if s.options.Rate > 0 {
 		c.gap = time.Second / time.Duration(s.options.Rate)
 	}

@@ -42,6 +42,8 @@ type client struct {
 	patience
 	// gap is the least time between the starts of two requests.
 	gap time.Duration
+	// slots holds an item for each request that is under way.
+	slots chan struct{}
 
 	mu sync.Mutex
 	// earliest is when the next request may start.
@@ -170,8 +172,6 @@ func (c *client) attempt(ctx context.Context, target *url.URL, use func(*http.Re
 	for range maxRedirects {
 		if !c.at.Holds(target) {
 			return fault.Inputf("leads outside its connection, where a worker does not go")
-		} else if err := c.turn(ctx); err != nil {
-			return err
 		}
 		if target, err = c.send(ctx, target, use); target == nil {
 			return err
@@ -184,13 +184,23 @@ var errStalled = errors.New("got a reply that stalled")
 
 // send makes one request, and returns where it is redirected to, if anywhere.
 func (c *client) send(ctx context.Context, target *url.URL, use func(*http.Response) error) (*url.URL, error) {
+	select {
+	case c.slots <- struct{}{}:
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	ended := sync.OnceFunc(func() { <-c.slots })
+	defer ended()
+	if err := c.turn(ctx); err != nil {
+		return nil, err
+	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	request, token, err := c.access.request(ctx, target, &http.Client{Transport: c.transport, Timeout: c.stall, CheckRedirect: noRedirects})
 	if err != nil {
 		return nil, err
 	}
-	watch := &watched{ctx: ctx, stall: c.stall, timer: time.AfterFunc(c.stall, func() { cancel(errStalled) })}
+	watch := &watched{ctx: ctx, ended: ended, stall: c.stall, timer: time.AfterFunc(c.stall, func() { cancel(errStalled) })}
 	defer watch.timer.Stop()
 	reply, err := c.transport.RoundTrip(request)
 	if err != nil {
@@ -201,6 +211,11 @@ func (c *client) send(ctx context.Context, target *url.URL, use func(*http.Respo
 	if reply.StatusCode/100 == 2 && reply.StatusCode != http.StatusAccepted {
 		return nil, use(reply)
 	}
+	// Whoever takes this slot next must find the wait already set.
+	status := newStatusError(reply)
+	if status.throttled() && status.wait <= c.throttle {
+		c.putOff(status.wait)
+	}
 	// A body that has been read leaves its connection open.
 	_, _ = io.CopyN(io.Discard, reply.Body, 64<<10)
 	if location := reply.Header.Get("Location"); reply.StatusCode/100 == 3 && location != "" {
@@ -208,7 +223,7 @@ func (c *client) send(ctx context.Context, target *url.URL, use func(*http.Respo
 	} else if reply.StatusCode == http.StatusUnauthorized {
 		c.access.spurn(token)
 	}
-	return nil, newStatusError(reply)
+	return nil, status
 }
 
 func noRedirects(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
@@ -229,12 +244,16 @@ type watched struct {
 	ctx   context.Context
 	stall time.Duration
 	timer *time.Timer
+	// ended lets the next request start while this reply is being parsed.
+	ended func()
 }
 
 func (w *watched) Read(p []byte) (int, error) {
 	w.timer.Reset(w.stall)
 	n, err := w.ReadCloser.Read(p)
-	if w.timer.Stop(); err != nil && err != io.EOF { //nolint:errorlint // only a bare io.EOF is the end
+	if w.timer.Stop(); err == io.EOF { //nolint:errorlint // only a bare io.EOF is the end
+		w.ended()
+	} else if err != nil {
 		err = broken(w.ctx, err)
 	}
 	return n, err

@@ -1,7 +1,6 @@
 package api
 
 import (
-	"cmp"
 	"context"
 	"net/url"
 	"strconv"
@@ -33,7 +32,7 @@ func (d *download) numbered(ctx context.Context) error {
 		pageSize += len(p.Lines)
 	}
 	ctx, stop := context.WithCancel(ctx)
-	workers := cmp.Or(d.options.Concurrency, usualConcurrency)
+	workers := cap(d.client.slots)
 	tasks, plan := make(chan *task, 16*workers), d.progress
 	var group sync.WaitGroup
 	defer func() {
@@ -41,7 +40,8 @@ func (d *download) numbered(ctx context.Context) error {
 		close(tasks)
 		group.Wait()
 	}()
-	for range workers {
+	// The spare ones take the slots that the others leave as they parse.
+	for range 2 * workers {
 		group.Go(func() {
 			for t := range tasks {
 				t.pages, t.err = d.fetch(ctx, plan, t.index)

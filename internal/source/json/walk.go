@@ -140,7 +140,7 @@ func (w *walker) step() (found bool, err error) {
 	}
 	open := w.data[i]
 	found = onPath && (depth > len(w.path) || depth == len(w.path) && open != '[')
-	end := ^w.end
+	var end int
 	switch holds := open == '[' || open == '{'; {
 	case found:
 		w.start, end = i, w.record(i)

@@ -223,12 +223,12 @@ func (x *flattener) appendMarkup(dst []byte, element int) []byte {
 
 func appendEscaped(dst, text []byte, ender byte) []byte {
 	for _, c := range text {
-		switch {
-		case c == '&':
+		switch c {
+		case '&':
 			dst = append(dst, "&amp;"...)
-		case c == '<':
+		case '<':
 			dst = append(dst, "&lt;"...)
-		case c == ender:
+		case ender:
 			dst = append(dst, "&quot;"...)
 		default:
 			dst = append(dst, c)

@@ -115,7 +115,9 @@ func (f format) Read(raw fileset.File, info fileset.Info, within fileset.Range) 
 	if err := json.Unmarshal(info.Detail, &d); err != nil {
 		return nil, err
 	}
-	after := func(row int64) int { return sort.Search(len(d.Edges), func(i int) bool { return d.Edges[i].Row > row }) }
+	after := func(row int64) int {
+		return sort.Search(len(d.Edges), func(i int) bool { return d.Edges[i].Row > row })
+	}
 	from, until := edge{}, raw.Size
 	if i := after(within.From); i > 0 {
 		from = d.Edges[i-1]
