@@ -14,30 +14,28 @@ import (
 	"github.com/tieout/tieout/internal/table"
 )
 
-var formats = map[string]func(results *diff.Results, memory int64, w io.Writer) error{
-	".jsonl":   writeJSONLines,
-	".csv":     writeCSV,
-	".parquet": writeParquet,
+// format has one way to be written: for a whole run, or for one table at a time.
+type format struct {
+	whole func(r *result, w io.Writer) error
+	flat  func(results *diff.Results, memory int64, w io.Writer) error
+	// samples says that it may not hold every difference.
+	samples bool
 }
 
-// CheckName returns an error unless a file's extension names a format that Write knows.
+var formats = map[string]format{
+	".jsonl":   {whole: writeJSONLines},
+	".csv":     {flat: writeCSV},
+	".parquet": {flat: writeParquet},
+}
+
+func formatOf(name string) format { return formats[strings.ToLower(path.Ext(name))] }
+
+// CheckName returns an error unless a file's extension names a format.
 func CheckName(name string) error {
-	if formats[strings.ToLower(path.Ext(name))] == nil {
+	if f := formatOf(name); f.whole == nil && f.flat == nil {
 		return fmt.Errorf("the format of %s is not known; end its name in .jsonl, .csv or .parquet", name)
 	}
 	return nil
-}
-
-// Write writes all of a resolved run's differences to w, in the format that the name's extension says.
-func Write(ctx context.Context, run *diff.Run, name string, w io.Writer) error {
-	if err := CheckName(name); err != nil {
-		return err
-	}
-	results, err := run.Results(ctx)
-	if err != nil {
-		return err
-	}
-	return formats[strings.ToLower(path.Ext(name))](results, run.Memory, w)
 }
 
 // writeLines writes a header, then a line for each difference, in key order.

@@ -9,7 +9,28 @@ import (
 	"github.com/tieout/tieout/internal/table"
 )
 
-func writeJSONLines(results *diff.Results, memory int64, w io.Writer) error {
+func writeJSONLines(r *result, w io.Writer) error {
+	for _, p := range r.parts {
+		if differing(p.summary) == 0 {
+			continue
+		}
+		start := []byte("{")
+		if p.name != "" {
+			start = append(table.AppendQuoted(append(start, `"table":`...), []byte(p.name)), ',')
+		}
+		results, err := p.run.Results(r.ctx)
+		if err == nil {
+			err = writeObjects(results, p.run.Memory, w, append(start, `"change":"`...))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// writeObjects writes one table's lines, each from a given start.
+func writeObjects(results *diff.Results, memory int64, w io.Writer, start []byte) error {
 	p := results.Pairing
 	names, all := make([][]byte, len(p.Columns)), make([]int, len(p.Columns))
 	for c, column := range p.Columns {
@@ -28,7 +49,7 @@ func writeJSONLines(results *diff.Results, memory int64, w io.Writer) error {
 		return end(dst, '}')
 	}
 	return writeLines(results, memory, w, nil, func(dst []byte, d diff.Differences, row int) []byte {
-		dst = append(append(dst, `{"change":"`...), d.Change(row).String()...)
+		dst = append(append(dst, start...), d.Change(row).String()...)
 		dst = object(append(dst, `","key":`...), d, row, keySide(d.Change(row)), p.Key)
 		dst = append(dst, `,"columns":[`...)
 		for c, name := range names {

@@ -157,13 +157,7 @@ func cut(text string, columns int) string {
 	return text
 }
 
-func number(n int64) string {
-	digits := strconv.FormatInt(n, 10)
-	for i := len(digits) - 3; i > 0; i -= 3 {
-		digits = digits[:i] + "," + digits[i:]
-	}
-	return digits
-}
+func number(n int64) string { return grouped(strconv.FormatInt(n, 10)) }
 
 // Count returns a number of things, as in "1 row" and "1,024 rows".
 func Count(n int64, noun string) string {

@@ -2,40 +2,67 @@ package report
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"io"
-	"maps"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/tieout/tieout/internal/diff"
 	"github.com/tieout/tieout/schema"
 )
 
-// shownColumns is the most columns that any one list on the page names.
-const shownColumns = 12
+// The most columns that any one list on the page names, and the most causes and totals.
+const shownColumns, shownCauses, shownTotals = 12, 8, 4
 
 // Page is a run's result, as a person reads it.
 type Page struct {
-	Job     schema.Job
-	Summary schema.Summary
-	First   []Difference
+	Job      schema.Job
+	Summary  schema.Summary
+	Findings schema.Findings
+	// Table names the table that First is of, in a run over many.
+	Table string
+	First []Difference
 	// Took is 0 where the run is an old one.
 	Took time.Duration
+}
+
+// Load reads the first n differences, of the first table that has any.
+func (p *Page) Load(ctx context.Context, run *diff.Run, n int) error {
+	r := result{ctx: ctx, run: run, summary: p.Summary}
+	err := r.open()
+	if at := slices.IndexFunc(r.parts, func(t part) bool { return differing(t.summary) > 0 }); err == nil && at >= 0 {
+		p.Table = r.parts[at].name
+		p.First, err = First(ctx, r.parts[at].run, n)
+	}
+	return err
 }
 
 // Print writes the page, in colour if w is a terminal.
 func (p Page) Print(w io.Writer) error {
 	out := &printer{screen: screenOf(w)}
-	p.verdict(out)
+	out.line(out.paint(bold+statusStyles[p.Summary.Status], verdictWords[p.Summary.Status]), ": ", OneLine(verdict(p.Summary)))
+	if text := rechecked(p.Summary); text != "" {
+		out.line(text)
+	}
 	p.counts(out)
 	p.warnings(out)
-	p.columns(out)
-	p.differences(out)
+	p.tables(out)
+	one := p
+	if p.Summary.Tables != nil {
+		one.Summary, one.Findings = p.Summary.Tables[p.Table], p.Findings.Tables[p.Table]
+	}
+	one.columns(out)
+	one.differences(out)
+	one.causes(out)
+	one.totals(out)
 	p.footer(out)
 	_, err := io.WriteString(w, out.String())
 	return err
 }
+
+var statusStyles = map[schema.Status]string{schema.Equal: green, schema.Different: red, schema.Incomplete: yellow}
 
 type printer struct {
 	strings.Builder
@@ -46,24 +73,19 @@ func (out *printer) line(parts ...string) {
 	out.WriteString(strings.TrimRight(strings.Join(parts, ""), " ") + "\n")
 }
 
-func (p Page) differing() int64 { return p.Summary.Changed + p.Summary.Removed + p.Summary.Added }
+func (p Page) differing() int64 { return differing(p.Summary) }
 
-func (p Page) verdict(out *printer) {
-	s := p.Summary
-	rows := s.Equal + p.differing()
-	switch {
-	case s.Status == schema.Equal && rows == 0:
-		out.line(out.paint(bold+green, "Equal"), ": neither side has any rows.")
-	case s.Status == schema.Equal:
-		out.line(out.paint(bold+green, "Equal"), ": both sides hold the same ", Count(rows, "row"), ".")
-	case s.Shards.Failed > 0:
-		out.line(out.paint(bold+yellow, "Incomplete"), ": ", number(int64(s.Shards.Failed)), " of ", Count(int64(s.Shards.Total), "shard"), " failed.")
-	case s.Status == schema.Incomplete:
-		out.line(out.paint(bold+yellow, "Incomplete"), ": ", Count(s.Left.Rejected+s.Right.Rejected, "malformed row"), " could not be compared.")
-	case p.differing() == 0:
-		out.line(out.paint(bold+red, "Different"), ": the rows agree, but the sides do not have the same columns.")
-	default:
-		out.line(out.paint(bold+red, "Different"), ": ", number(p.differing()), " of ", Count(rows, "row"), " (", percent(p.differing(), rows), ").")
+func (p Page) heading(out *printer, title string) {
+	if p.Table != "" {
+		title += " (" + columnName(p.Table) + ")"
+	}
+	out.line()
+	out.line(out.paint(bold, title))
+}
+
+func (out *printer) more(n int, noun string) {
+	if n > 0 {
+		out.line("  ", out.paint(faint, "and "+Count(int64(n), "more "+noun)))
 	}
 }
 
@@ -77,22 +99,17 @@ func (p Page) counts(out *printer) {
 		out.line("  ", out.paint(style, fmt.Sprintf("%-8s %*s", label, width, number(count))), "  ", note)
 	}
 	out.line()
-	row("", "left", s.Left.Rows, OneLine(p.Job.Left.Location))
-	row("", "right", s.Right.Rows, OneLine(p.Job.Right.Location))
-	if s.Shards.Failed > 0 {
+	row("", "left", s.Left.Rows, OneLine(label(p.Job, 0)))
+	row("", "right", s.Right.Rows, OneLine(label(p.Job, 1)))
+	if s.Shards.Failed > 0 && s.Tables == nil {
 		return
 	}
-	matched, unconfirmed := "matched as whole rows; name a --key to see what changed", ""
-	if len(s.Key) > 0 {
-		matched = "matched by " + names(s.Key)
-	} else if p.differing() == 0 {
-		matched = "matched as whole rows"
-	}
+	unconfirmed := ""
 	if s.Unconfirmed {
 		unconfirmed = ", unconfirmed"
 	}
 	out.line()
-	row(green, "equal", s.Equal, out.paint(faint, matched))
+	row(green, "equal", s.Equal, out.paint(faint, matchedBy(s)))
 	if p.differing() > 0 {
 		row(yellow, "changed", s.Changed, "")
 		row(red, "removed", s.Removed, out.paint(faint, "only on the left"+unconfirmed))
@@ -101,25 +118,7 @@ func (p Page) counts(out *printer) {
 }
 
 func (p Page) warnings(out *printer) {
-	var warnings []string
-	for i, side := range []schema.SideSummary{p.Summary.Left, p.Summary.Right} {
-		the := "The " + schema.Sides[i] + " side has "
-		if n := len(side.ExtraColumns); n > 0 {
-			warnings = append(warnings, the+Count(int64(n), "extra column")+": "+names(side.ExtraColumns)+". Use --ignore to allow that.")
-		}
-		if side.DuplicateKeys > 0 {
-			warnings = append(warnings, the+Count(side.DuplicateKeys, "duplicate key")+".")
-		}
-		if side.Rejected > 0 {
-			warnings = append(warnings, the+Count(side.Rejected, "rejected row")+".")
-		}
-		if side.BlankRows > 0 {
-			warnings = append(warnings, the+Count(side.BlankRows, "blank row")+", not counted.")
-		}
-	}
-	if !p.Summary.Consistent && p.Summary.Shards.Failed == 0 {
-		warnings = append(warnings, "A database was read under more than one snapshot, so writes made meanwhile may show.")
-	}
+	warnings := warnings(p.Summary)
 	if len(warnings) > 0 {
 		out.line()
 	}
@@ -128,16 +127,71 @@ func (p Page) warnings(out *printer) {
 	}
 }
 
+func (p Page) tables(out *printer) {
+	unequal := unequalTables(p.Summary)
+	if len(unequal) == 0 {
+		return
+	}
+	out.line()
+	out.line(out.paint(bold, "Tables that are not equal"))
+	nameWidth := widest(unequal, columnName)
+	for _, name := range unequal {
+		s := p.Summary.Tables[name]
+		text := strings.TrimSuffix(verdict(s), ".")
+		if differing(s) > 0 {
+			text += fmt.Sprintf(": %s changed, %s removed, %s added", number(s.Changed), number(s.Removed), number(s.Added))
+		}
+		out.line("  ", out.paint(statusStyles[s.Status], pad(columnName(name), nameWidth)), "  ", OneLine(text))
+	}
+}
+
+func (p Page) causes(out *printer) {
+	all, suggestion := p.Findings.Causes, suggestion(p.Findings)
+	if len(all) == 0 && suggestion == "" {
+		return
+	}
+	p.heading(out, "Likely causes")
+	shown := all[:min(len(all), shownCauses)]
+	nameWidth := widest(shown, subject)
+	for _, cause := range shown {
+		out.line("  ", pad(subject(cause), nameWidth), "  ", explained(cause), ": ", OneLine(cause.Text))
+		if remedy := Remedy(cause); remedy != "" {
+			out.line("  ", pad("", nameWidth), "  ", out.paint(faint, "accept with "), out.paint(cyan, OneLine(remedy)))
+		}
+	}
+	if out.more(len(all)-len(shown), "cause"); suggestion != "" {
+		out.line("  ", OneLine(suggestion))
+	}
+}
+
+func (p Page) totals(out *printer) {
+	all := notable(p.Summary, p.Findings)
+	if len(all) == 0 {
+		return
+	}
+	p.heading(out, "Totals over the differing rows")
+	rows := [][4]string{{"", "left", "right", "gap"}}
+	for _, t := range all[:min(len(all), shownTotals)] {
+		rows = append(rows, [4]string{columnName(t.Column), grouped(t.Left), grouped(t.Right), signed(t.Gap)})
+	}
+	width := func(i int) int { return widest(rows, func(row [4]string) string { return row[i] }) }
+	for i, row := range rows {
+		figures := fmt.Sprintf("  %*s  %*s  %*s", width(1), row[1], width(2), row[2], width(3), row[3])
+		if i == 0 {
+			figures = out.paint(faint, figures)
+		}
+		out.line("  ", pad(row[0], width(0)), figures)
+	}
+	out.more(len(all)-shownTotals, "column")
+}
+
 func (p Page) columns(out *printer) {
-	columns := p.Summary.Columns
-	changed := slices.DeleteFunc(slices.Sorted(maps.Keys(columns)), func(name string) bool { return columns[name].Changed == 0 })
+	columns, changed := p.Summary.Columns, changedColumns(p.Summary)
 	if len(changed) == 0 {
 		return
 	}
-	slices.SortStableFunc(changed, func(a, b string) int { return cmp.Compare(columns[b].Changed, columns[a].Changed) })
 	shown, most := changed[:min(len(changed), shownColumns)], columns[changed[0]].Changed
-	out.line()
-	out.line(out.paint(bold, "Changes by column"))
+	p.heading(out, "Changes by column")
 	nameWidth := widest(shown, columnName)
 	for _, name := range shown {
 		bar := ""
@@ -147,9 +201,7 @@ func (p Page) columns(out *printer) {
 		count := fmt.Sprintf("%*s", len(number(most)), number(columns[name].Changed))
 		out.line("  ", pad(columnName(name), nameWidth), "  ", count, "  ", out.paint(yellow, bar))
 	}
-	if more := len(changed) - len(shown); more > 0 {
-		out.line("  ", out.paint(faint, "and "+Count(int64(more), "more column")))
-	}
+	out.more(len(changed)-len(shown), "column")
 }
 
 func (p Page) differences(out *printer) {
@@ -160,8 +212,7 @@ func (p Page) differences(out *printer) {
 	if int64(len(p.First)) < p.differing() {
 		title = fmt.Sprintf("First %d differences", len(p.First))
 	}
-	out.line()
-	out.line(out.paint(bold, title))
+	p.heading(out, title)
 
 	isKey := func(cell Cell) bool { return cell.Key && len(p.Summary.Key) > 0 }
 	key := func(d Difference) string { return cut(cells(d.Cells, isKey), out.width/2) }
@@ -221,11 +272,14 @@ func (p Page) footer(out *printer) {
 	}
 	out.line()
 	out.line(out.paint(faint, text+"."))
+	complete := slices.IndexFunc(p.Job.Out, func(name string) bool { return !formatOf(name).samples })
 	switch {
 	case s.Shards.Failed > 0 || p.differing() == 0:
-	case len(p.Job.Out) > 0:
-		out.line(out.paint(faint, "Every difference is in "+OneLine(p.Job.Out[0])+"."))
-	default:
+	case complete < 0:
 		out.line(out.paint(faint, "To save every difference: tieout show "+s.Run+" --out differences.csv"))
+	case s.Tables != nil && formatOf(p.Job.Out[complete]).flat != nil:
+		out.line(out.paint(faint, "Every difference is in "+OneLine(tableFile(p.Job.Out[complete], "TABLE", map[string]bool{}))+"."))
+	default:
+		out.line(out.paint(faint, "Every difference is in "+OneLine(p.Job.Out[complete])+"."))
 	}
 }
