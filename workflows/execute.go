@@ -14,10 +14,11 @@ import (
 var steps *activities.Activities
 
 // An activity's attempts take about eight seconds in all. Patient ones take 80, which outlasts a database's failover.
-const attempts, patientAttempts = 6, 10
+const attempts, patientAttempts = 6, 15
 
+// retries never pauses for so long that a dead worker's task would take 20 seconds to be queued again.
 func retries(attempts int32) *temporal.RetryPolicy {
-	return &temporal.RetryPolicy{InitialInterval: 250 * time.Millisecond, MaximumAttempts: attempts}
+	return &temporal.RetryPolicy{InitialInterval: 250 * time.Millisecond, MaximumInterval: 8 * time.Second, MaximumAttempts: attempts}
 }
 
 // patiently lengthens the retries where the run has a cluster, and so probably nobody waiting at a terminal.
@@ -31,7 +32,7 @@ func (l limits) patiently(ctx workflow.Context) workflow.Context {
 // execute starts an activity. Its heartbeats show that it is alive, so it may take as long as its data needs.
 func execute(ctx workflow.Context, label string, activity any, arguments ...any) workflow.Future {
 	options := workflow.GetActivityOptions(ctx)
-	options.Summary, options.StartToCloseTimeout, options.HeartbeatTimeout = label, 30*24*time.Hour, 10*time.Second
+	options.Summary, options.StartToCloseTimeout, options.HeartbeatTimeout = label, 30*24*time.Hour, activities.Silence
 	if options.RetryPolicy == nil {
 		options.RetryPolicy = retries(attempts)
 	}

@@ -1,6 +1,7 @@
 package workflows
 
 import (
+	"encoding/json"
 	"fmt"
 	"slices"
 
@@ -16,6 +17,9 @@ const (
 	// historyEvents is the length at which that workflow lets its tasks end, and continues as new. Each task under way
 	// adds eventsPerTask to it, so that a large cluster does not spend its time draining.
 	historyEvents, eventsPerTask = 4000, 24
+	// Every task's input holds the job, which may be long. So a history also has historyBytes, a sixth of what Temporal
+	// allows, and the tasks under way have windowBytes, half of what it takes in one message.
+	historyBytes, windowBytes = 8 << 20, 2 << 20
 	// paceSignal passes a new pace on to a stage's workflow, and tallySignal its count back.
 	paceSignal, tallySignal = "pace", "tally"
 	// talliesPerStage is how often a stage's workflow tells the run how far it has come.
@@ -60,18 +64,23 @@ func (c *Cursor) take() (index int) {
 func (r *runner) stage(ctx workflow.Context, stage activities.Stage, expectedRows int64) error {
 	r.cursor = Cursor{Stage: stage}
 	r.begin(ctx, schema.Progress{Step: string(stage.Step), Tasks: r.cursor.size(), Expected: expectedRows})
+	info := workflow.GetInfo(ctx)
 	if r.cursor.size() <= smallStage {
-		return r.fanOut(ctx, func() bool { return true })
+		if err := r.fanOut(ctx, func() bool { return info.GetCurrentHistorySize() < historyBytes }); err != nil || r.cursor.empty() {
+			return err
+		}
 	}
+	handover := Handover{r.run, r.cursor, r.limits, r.progress, r.tally}
+	r.cursor = Cursor{}
 	ctx, stop := workflow.WithCancel(ctx)
 	defer stop()
 	// No run's ID holds a slash, and the stage of a stopped attempt may linger for a moment.
-	told, id := r.Pace, fmt.Sprintf("%s/%s/%s", r.run.ID, stage.Step, workflow.GetInfo(ctx).OriginalRunID)
+	told, id := r.Pace, fmt.Sprintf("%s/%s/%s", info.WorkflowExecution.ID, activities.StepName(stage.Step), info.OriginalRunID)
 	child := workflow.ExecuteChildWorkflow(workflow.WithChildOptions(ctx, workflow.ChildWorkflowOptions{
 		WorkflowID:          id,
-		StaticSummary:       fmt.Sprintf("the %d tasks of the step %s", r.cursor.size(), stage.Step),
+		StaticSummary:       fmt.Sprintf("the %d tasks of the step %s", r.progress.Tasks, activities.StepName(stage.Step)),
 		WaitForCancellation: true,
-	}), Stage, Handover{r.run, r.cursor, r.limits, r.progress, tally{}})
+	}), Stage, handover)
 	workflow.Go(ctx, func(ctx workflow.Context) {
 		for workflow.Await(ctx, func() bool { return r.Pace != told }) == nil {
 			told = r.Pace
@@ -109,24 +118,32 @@ func Stage(ctx workflow.Context, h Handover) (tally, error) {
 	}
 	r.cursor, r.progress, r.tally = h.Cursor, h.Progress, h.Tally
 	info, paces := workflow.GetInfo(ctx), workflow.GetSignalChannel(ctx, paceSignal)
+	// A pace stays in the channel until it is taken up, so that none is lost on continuing as new.
+	takePaces := func() {
+		for paces.Len() > 0 {
+			r.Pace = schema.Pace{} // Decoding into the old pace would keep each limit that the new one lifts.
+			paces.ReceiveAsync(&r.Pace)
+		}
+	}
 	workflow.Go(ctx, func(ctx workflow.Context) {
-		for paces.Receive(ctx, &r.Pace) {
+		for workflow.Await(ctx, func() bool { return paces.Len() > 0 }) == nil {
+			takePaces()
 			r.describe(ctx)
 		}
 	})
 	workflow.Go(ctx, func(ctx workflow.Context) {
 		mark := func() int { return r.tally.Ended * talliesPerStage / r.progress.Tasks }
 		for told := mark(); workflow.Await(ctx, func() bool { return mark() > told }) == nil; told = mark() {
-			workflow.SignalExternalWorkflow(ctx, h.Run.ID, info.ParentWorkflowExecution.RunID, tallySignal, r.tally)
+			workflow.SignalExternalWorkflow(ctx, info.ParentWorkflowExecution.ID, info.ParentWorkflowExecution.RunID, tallySignal, r.tally)
 		}
 	})
-	err = r.fanOut(ctx, func() bool { return info.GetCurrentHistoryLength() < historyEvents+eventsPerTask*r.window() })
+	err = r.fanOut(ctx, func() bool {
+		return info.GetCurrentHistoryLength() < historyEvents+eventsPerTask*r.window() && info.GetCurrentHistorySize() < historyBytes
+	})
 	if err != nil || r.cursor.empty() {
 		return r.tally, plain(err)
 	}
-	for paces.ReceiveAsync(&r.Pace) {
-		continue
-	}
+	takePaces()
 	h.Cursor, h.Limits, h.Tally = r.cursor, r.limits, r.tally
 	return r.tally, workflow.NewContinueAsNewError(ctx, Stage, h)
 }
@@ -145,9 +162,11 @@ func (r *runner) fanOut(ctx workflow.Context, room func() bool) (err error) {
 	defer cancel()
 	ready := func() bool { return ctx.Err() == nil && !r.cursor.empty() && room() }
 	waiting, _ := workflow.NewDisconnectedContext(ctx) // A cancelled run waits for its shards' checkpoints.
+	input, _ := json.Marshal(r.run)                    // It has been sent already.
+	fitting := max(1, windowBytes/len(input))
 	for err == nil && (ready() || len(r.underWay) > 0) {
 		r.recall()
-		for ready() && len(r.underWay) < r.window() {
+		for ready() && len(r.underWay) < min(r.window(), fitting) {
 			r.start(tasks, &err)
 		}
 		was, pace, cancelled := len(r.underWay), r.Pace, ctx.Err()
