@@ -27,12 +27,8 @@ const (
 	TaskError = "Task"
 )
 
-const (
-	// Pulse is the time between heartbeats, each of which holds the rows that its task has done.
-	Pulse = 500 * time.Millisecond
-	// Grace is how long a task that is asked to leave has to get to a checkpoint.
-	Grace = 3 * time.Second
-)
+// Grace is how long a task that is asked to leave has to get to a checkpoint.
+const Grace = 3 * time.Second
 
 type manner int
 
@@ -64,7 +60,7 @@ func attend[T any](ctx context.Context, a *Activities, run *Run, how manner, wor
 	working, abort := context.WithCancel(context.WithoutCancel(ctx))
 	defer abort()
 	at := &attendance{leaving: leaving}
-	go heartbeat(working, &at.rows)
+	go heartbeat(working, &at.rows, leave)
 	go func() {
 		select {
 		case <-activity.GetWorkerStopChannel(ctx):
@@ -85,6 +81,13 @@ func attend[T any](ctx context.Context, a *Activities, run *Run, how manner, wor
 			err = a.classify(leaving, *run, how, err)
 		}
 	}()
+	// A worker that thaws finds tasks that it was given while frozen, and that are long since another's. Were it to hold
+	// a snapshot for even a moment, the shards would wait for that one's successor.
+	if how&onlyWaits != 0 || time.Since(activity.GetInfo(ctx).StartedTime) > Silence/2 {
+		if beat(ctx, 0); leaving.Err() != nil {
+			return result, leaving.Err()
+		}
+	}
 	if how&onlyWaits == 0 {
 		select {
 		case a.slots <- struct{}{}:
@@ -94,17 +97,6 @@ func attend[T any](ctx context.Context, a *Activities, run *Run, how manner, wor
 		}
 	}
 	return work(working, at)
-}
-
-func heartbeat(ctx context.Context, rows *atomic.Int64) {
-	for pulse := time.Tick(Pulse); ; {
-		select {
-		case <-pulse:
-			activity.RecordHeartbeat(ctx, rows.Load())
-		case <-ctx.Done():
-			return
-		}
-	}
 }
 
 // crash describes a recovered panic, but not by a value that could quote a row.
@@ -129,8 +121,10 @@ func (a *Activities) classify(ctx context.Context, run Run, how manner, err erro
 	}
 	class := TaskError
 	switch {
-	case ctx.Err() != nil:
+	case errors.Is(context.Cause(ctx), errWorkerStops):
 		return temporal.NewApplicationError(errWorkerStops.Error(), TransientError)
+	case ctx.Err() != nil:
+		return temporal.NewApplicationError(errCutOff.Error(), TransientError)
 	case fault.IsInput(err):
 		class = InputError
 	case fault.IsTransient(err):

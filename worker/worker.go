@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/temporal"
 	sdk "go.temporal.io/sdk/worker"
 	"go.temporal.io/sdk/workflow"
 
@@ -63,6 +64,21 @@ type Registry interface {
 
 // Register gives the workflows their names.
 func Register(r Registry) {
-	r.RegisterWorkflowWithOptions(workflows.Diff, workflow.RegisterOptions{Name: schema.DiffWorkflow})
+	r.RegisterWorkflowWithOptions(counted, workflow.RegisterOptions{Name: schema.DiffWorkflow})
 	r.RegisterWorkflowWithOptions(workflows.Stage, workflow.RegisterOptions{Name: "Stage"})
+}
+
+// counted is workflows.Diff, with its end counted once, however it came about.
+func counted(ctx workflow.Context, job schema.Job) (schema.Summary, error) {
+	summary, err := workflows.Diff(ctx, job)
+	switch {
+	case workflow.IsReplaying(ctx):
+	case temporal.IsCanceledError(err):
+		activities.CountRun("cancelled")
+	case err != nil:
+		activities.CountRun("failed")
+	default:
+		activities.CountRun(string(summary.Status))
+	}
+	return summary, err
 }

@@ -12,6 +12,8 @@ import (
 	reporter "github.com/uber-go/tally/v4/prometheus"
 	"go.temporal.io/sdk/client"
 	sdktally "go.temporal.io/sdk/contrib/tally"
+
+	"github.com/tieout/tieout/activities"
 )
 
 // Metrics gathers what Temporal's SDK and the activities measure.
@@ -20,10 +22,11 @@ type Metrics struct {
 	page http.Handler
 }
 
-// NewMetrics returns metrics that lag by up to half a second.
+// NewMetrics returns metrics, of which the SDK's lag by up to half a second.
 func NewMetrics() *Metrics {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	registry.MustRegister(activities.Metrics()...)
 	to := reporter.NewReporter(reporter.Options{
 		Registerer: registry, Gatherer: registry,
 		DefaultTimerType: reporter.HistogramTimerType, DefaultHistogramBuckets: prometheus.ExponentialBuckets(0.005, 2.5, 15),
