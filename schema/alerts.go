@@ -17,7 +17,24 @@ var measures = map[string]func(*Summary) int64{
 	"removed":        func(s *Summary) int64 { return s.Removed },
 	"added":          func(s *Summary) int64 { return s.Added },
 	"duplicate_keys": func(s *Summary) int64 { return s.Left.DuplicateKeys + s.Right.DuplicateKeys },
-	"extra_columns":  func(s *Summary) int64 { return int64(len(s.Left.ExtraColumns) + len(s.Right.ExtraColumns)) },
+	"extra_columns":  extraColumns,
+	"extra_tables":   extraTables,
+}
+
+func extraColumns(s *Summary) (n int64) {
+	for _, table := range s.Tables {
+		n += extraColumns(&table)
+	}
+	return max(n, int64(len(s.Left.ExtraColumns)+len(s.Right.ExtraColumns)))
+}
+
+func extraTables(s *Summary) (n int64) {
+	for _, table := range s.Tables {
+		if table.Only != "" {
+			n++
+		}
+	}
+	return n
 }
 
 var (
@@ -39,20 +56,27 @@ func parseConditions(text string) (all []condition, err error) {
 			return nil, fmt.Errorf(`fail_if is %q, but must be like "different > 0.1%%" or "removed > 0 or changed >= 100", of %s`,
 				text, strings.Join(slices.Sorted(maps.Keys(measures)), ", "))
 		}
+		if match[4] != "" && strings.HasPrefix(match[1], "extra_") {
+			return nil, fmt.Errorf("fail_if is %q, but a share is of rows; give %s a number", text, match[1])
+		}
 		bound, _ := new(big.Rat).SetString(match[3])
 		all = append(all, condition{strings.TrimSpace(one), match[1], bound, match[2] == ">=", match[4] != ""})
 	}
 	return all, nil
 }
 
-// holds takes a share to be of the larger side's rows.
-func (c condition) holds(s *Summary) bool {
-	value := big.NewRat(measures[c.measure](s), 1)
+// alert returns nothing unless the condition holds. A share is of the larger side's rows.
+func (c condition) alert(s *Summary) string {
+	count, rows := measures[c.measure](s), max(s.Left.Rows, s.Right.Rows, 1)
+	value, text := big.NewRat(count, 1), fmt.Sprintf("%s, as it is %d", c.text, count)
 	if c.share {
-		value.Mul(value, big.NewRat(100, max(s.Left.Rows, s.Right.Rows, 1)))
+		value.Mul(value, big.NewRat(100, rows))
+		text += fmt.Sprintf(" of %d rows", rows)
 	}
-	order := value.Cmp(c.bound)
-	return order > 0 || order == 0 && c.orEqual
+	if order := value.Cmp(c.bound); order > 0 || order == 0 && c.orEqual {
+		return text
+	}
+	return ""
 }
 
 // alerts returns the reasons, under fail_if and min_rows, why a run with this summary fails. One that is incomplete
@@ -64,13 +88,15 @@ func (j *Job) alerts(s Summary) (alerts []string) {
 		}
 	}
 	conditions, _ := parseConditions(j.FailIf)
-	// A column that was not compared could hide any number of differences.
-	if len(conditions) > 0 && !slices.ContainsFunc(conditions, func(c condition) bool { return c.measure == "extra_columns" }) {
-		conditions = append(conditions, condition{text: "extra_columns > 0", measure: "extra_columns", bound: new(big.Rat)})
+	// A column or a table that was not compared could hide any number of differences.
+	for _, measure := range []string{"extra_columns", "extra_tables"} {
+		if len(conditions) > 0 && !slices.ContainsFunc(conditions, func(c condition) bool { return c.measure == measure }) {
+			conditions = append(conditions, condition{text: measure + " > 0", measure: measure, bound: new(big.Rat)})
+		}
 	}
 	for _, c := range conditions {
-		if c.holds(&s) {
-			alerts = append(alerts, fmt.Sprintf("%s, as it is %d", c.text, measures[c.measure](&s)))
+		if alert := c.alert(&s); alert != "" {
+			alerts = append(alerts, alert)
 		}
 	}
 	return alerts

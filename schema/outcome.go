@@ -30,13 +30,16 @@ func (j *Job) Title() string {
 // OutcomeOf returns the outcome of a run that has a summary.
 func OutcomeOf(run string, job Job, s Summary) Outcome {
 	text := fmt.Sprintf("%s: %s. Rows: %d equal, %d changed, %d removed, %d added.", job.Title(), s.Status, s.Equal, s.Changed, s.Removed, s.Added)
-	if extra := len(s.Left.ExtraColumns) + len(s.Right.ExtraColumns); extra > 0 {
+	if extra := extraColumns(&s); extra > 0 {
 		text += fmt.Sprintf(" Columns on one side only: %d.", extra)
+	}
+	if extra := extraTables(&s); extra > 0 {
+		text += fmt.Sprintf(" Tables on one side only: %d.", extra)
 	}
 	if rejected := s.Left.Rejected + s.Right.Rejected; rejected > 0 {
 		text += fmt.Sprintf(" Rejected rows: %d.", rejected)
 	}
-	if s.Shards.Failed > 0 {
+	if len(s.Shards.Errors) > 0 {
 		text += fmt.Sprintf(" %d of %d shards failed: %s.", s.Shards.Failed, s.Shards.Total, s.Shards.Errors[0])
 	}
 	if len(s.Alerts) > 0 {

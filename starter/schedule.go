@@ -80,6 +80,8 @@ func (s Schedule) validate() error {
 		return errors.New(`a schedule needs its times; give --cron, such as "30 2 * * *" or @daily`)
 	case unknown != nil || s.Timezone == "Local":
 		return fmt.Errorf("timezone is %q, but must be an IANA zone such as Europe/Paris", s.Timezone)
+	case s.CatchUp != 0 && s.CatchUp < 10*time.Second:
+		return fmt.Errorf("catch-up is %s, but must be 10s or more", s.CatchUp)
 	case Overlaps[s.Overlap] == 0:
 		return fmt.Errorf("overlap is %q, but must be skip, buffer-one, buffer-all, cancel-other, terminate-other or allow-all", s.Overlap)
 	}
@@ -166,9 +168,16 @@ func (h *Handle) Trigger(ctx context.Context) error {
 }
 
 // Backfill starts, one after another, the runs that were due from one time to another, both included.
+// It stops at the present.
 func (h *Handle) Backfill(ctx context.Context, from, to time.Time) error {
-	if to.Before(from) {
+	now := time.Now()
+	switch {
+	case from.After(now):
+		return errors.New("the backfill starts in the future; give it a past time")
+	case to.Before(from):
 		return errors.New("the backfill ends before it starts; swap its times")
+	case to.After(now):
+		to = now // A run that was made early would take the ID of the one that is yet to be due.
 	}
 	// Servers differ on whether the start itself counts.
 	period := client.ScheduleBackfill{Start: from.Add(-time.Millisecond), End: to, Overlap: enums.SCHEDULE_OVERLAP_POLICY_BUFFER_ALL}

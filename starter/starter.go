@@ -110,11 +110,26 @@ func List(ctx context.Context, c client.Client) (all []Info, err error) {
 // Slots returns how many tasks the workers that have lately asked for work run at once. It is 0 without any.
 func Slots(ctx context.Context, c client.Client) (slots int, err error) {
 	queue, err := c.DescribeTaskQueue(ctx, schema.TaskQueue, enums.TASK_QUEUE_TYPE_WORKFLOW)
-	for _, poller := range queue.GetPollers() {
+	if err != nil {
+		return 0, err
+	}
+	// That answer covers one of the queue's partitions, and so misses many workers of a large cluster. This one covers
+	// them all, but is a few seconds old, and a server need not give it.
+	whole, _ := c.DescribeTaskQueueEnhanced(ctx, client.DescribeTaskQueueEnhancedOptions{TaskQueue: schema.TaskQueue, ReportPollers: true})
+	seen := map[string]bool{}
+	count := func(identity string, polled time.Time) {
 		// A poll lasts up to a minute, but the cluster remembers its worker for five.
-		if time.Since(poller.GetLastAccessTime().AsTime()) < 90*time.Second {
-			slots += schema.SlotsOf(poller.GetIdentity())
+		if time.Since(polled) < 90*time.Second && !seen[identity] {
+			slots, seen[identity] = slots+schema.SlotsOf(identity), true
 		}
 	}
-	return slots, err
+	for _, poller := range queue.GetPollers() {
+		count(poller.GetIdentity(), poller.GetLastAccessTime().AsTime())
+	}
+	for _, kind := range whole.VersionsInfo[""].TypesInfo { //nolint:staticcheck // Nothing newer lists pollers.
+		for _, poller := range kind.Pollers {
+			count(poller.Identity, poller.LastAccessTime)
+		}
+	}
+	return slots, nil
 }

@@ -4,12 +4,15 @@ package webhook
 import (
 	"bytes"
 	"context"
+	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net"
 	"net/http"
-	"net/url"
+	"os"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/tieout/tieout/internal/fault"
@@ -43,8 +46,8 @@ func Post(ctx context.Context, hook schema.Notify, to schema.Connection, outcome
 		request.SetBasicAuth(auth.Username, auth.Password)
 	}
 	reply, err := client.Do(request)
-	if failure, ok := errors.AsType[*url.Error](err); ok {
-		return fault.Transient(fmt.Errorf("notify: cannot reach %s: %w; check its URL", hook.Location, failure.Err))
+	if err != nil {
+		return fault.Transient(fmt.Errorf("notify: cannot reach %s: %s; check its URL", hook.Location, cause(err)))
 	}
 	defer func() { _ = reply.Body.Close() }()
 	err = fmt.Errorf("notify: %s answered %d %s; check its URL and its format", hook.Location, reply.StatusCode, http.StatusText(reply.StatusCode))
@@ -55,6 +58,22 @@ func Post(ctx context.Context, hook schema.Notify, to schema.Connection, outcome
 		return fault.Transient(err)
 	}
 	return err
+}
+
+// cause words a failed request afresh, as even the host in its error may be the secret.
+func cause(err error) string {
+	if errno, ok := errors.AsType[syscall.Errno](err); ok {
+		return errno.Error()
+	}
+	switch {
+	case errors.As(err, new(*net.DNSError)):
+		return "its host was not found"
+	case errors.As(err, new(*tls.CertificateVerificationError)):
+		return "its certificate is not trusted"
+	case os.IsTimeout(err):
+		return "it did not answer in time"
+	}
+	return "the request could not be sent, or had no proper answer"
 }
 
 // slackText keeps a job's name or an error from becoming a link or a mention.
