@@ -38,6 +38,8 @@ type Run struct {
 	Job schema.Job
 	// Token is what Plan found in the store. A worker that does not find it too has another store.
 	Token string
+	// Table, if set, narrows a run over many tables to one.
+	Table *Table `json:",omitempty"`
 }
 
 // Moment is the time that a run's today is taken from, and the zone to take it in, if not the job's.
@@ -92,7 +94,12 @@ const slowPlan = 8 * time.Second
 // Plan checks the job, records the run or takes it up again, and plans it.
 func (a *Activities) Plan(ctx context.Context, run Run, moment Moment) (Planned, error) {
 	return attend(ctx, a, &run, endsRun, func(ctx context.Context, _ *attendance) (planned Planned, err error) {
-		if err := a.begin(ctx, &run, moment); err != nil {
+		if run.Table != nil {
+			err = a.checkStore(ctx, run)
+		} else {
+			err = a.begin(ctx, &run, moment)
+		}
+		if err != nil {
 			return planned, err
 		}
 		engine, _, err := a.engine(run)
@@ -101,11 +108,16 @@ func (a *Activities) Plan(ctx context.Context, run Run, moment Moment) (Planned,
 		}
 		defer a.release(run)
 		planned = Planned{Token: run.Token, Params: run.Job.Params, Capacity: a.capacity(ctx), Patient: !a.alone()}
-		if !a.alone() {
-			engine.Cores = planned.Capacity
+		if engine.Cores = planned.Capacity; a.alone() {
+			engine.Cores = cap(a.slots)
 		}
 		began := time.Now()
-		if planned.Outline, err = engine.Plan(ctx); fault.IsTransient(err) && time.Since(began) > slowPlan {
+		if run.overTables() {
+			planned.Shards, err = a.tables(run, engine).Plan(ctx)
+		} else {
+			planned.Outline, err = engine.Plan(ctx)
+		}
+		if fault.IsTransient(err) && time.Since(began) > slowPlan {
 			err = errors.New(err.Error())
 		}
 		if planned.Most = engine.Readers; len(planned.Hold) > 0 && planned.Most > 1 {
@@ -177,34 +189,43 @@ func (a *Activities) Check(ctx context.Context, run Run) ([]Stage, error) {
 // the differences, finishes the run and removes its scratch data.
 func (a *Activities) Summarise(ctx context.Context, run Run, shards schema.ShardSummary) (schema.Summary, error) {
 	return withEngine(ctx, a, run, endsRun, func(ctx context.Context, engine *diff.Run, _ *attendance) (summary schema.Summary, err error) {
-		// An attempt whose answer was lost may have removed the data that this one would add up.
-		stored, err := a.runs.Get(ctx, run.ID)
-		if err != nil {
-			return summary, err
+		finish := a.finish
+		if run.Table != nil {
+			finish = a.finishTable
 		}
-		if stored.Finished {
-			summary = *stored.Summary
-		} else if summary, err = a.finish(ctx, run, engine, shards); err != nil || shards.Failed > 0 {
-			return summary, err
+		if summary, err = finish(ctx, run, engine, shards); err != nil || shards.Failed > 0 || summary.Unfinished() {
+			return forHistory(summary), err
 		}
 		if err := engine.Clean(ctx); err != nil {
 			activity.GetLogger(ctx).Warn("The scratch data stays until the run is pruned.", "run", run.ID, "error", err)
 		}
-		return summary, nil
+		return forHistory(summary), nil
 	})
 }
 
 func (a *Activities) finish(ctx context.Context, run Run, engine *diff.Run, shards schema.ShardSummary) (schema.Summary, error) {
-	summary, err := engine.Summarise(ctx, shards.Errors)
+	// An attempt whose answer was lost may have removed the data that this one would add up.
+	if stored, err := a.runs.Get(ctx, run.ID); err != nil {
+		return schema.Summary{}, err
+	} else if stored.Finished {
+		return *stored.Summary, nil
+	}
+	summarise := engine.Summarise
+	if run.overTables() {
+		summarise = a.tables(run, engine).Summarise
+	}
+	summary, err := summarise(ctx, shards.Errors)
 	if err != nil {
 		return summary, err
 	}
-	shards.Total = summary.Shards.Total
-	summary.Run, summary.Params, summary.Shards = run.ID, run.Job.Params, shards
-	run.Job.Judge(&summary)
-	if shards.Failed > 0 {
+	summary.Run, summary.Params = run.ID, run.Job.Params
+	summary.Shards.Resumed, summary.Shards.Failed = summary.Shards.Resumed+shards.Resumed, shards.Failed
+	if run.Job.Judge(&summary); shards.Failed == 0 {
+		err = report.PublishOut(ctx, a.access, engine, summary)
+	}
+	if err == nil && summary.Unfinished() {
 		err = a.runs.Stopped(ctx, run.ID, runs.Stop{Summary: &summary})
-	} else if err = report.PublishOut(ctx, a.access, engine, summary); err == nil {
+	} else if err == nil {
 		err = a.runs.Finish(ctx, run.ID, summary)
 	}
 	if err == nil {

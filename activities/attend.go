@@ -132,6 +132,9 @@ func (a *Activities) classify(ctx context.Context, run Run, how manner, err erro
 	}
 	info := activity.GetInfo(ctx)
 	final := class != TransientError || info.RetryPolicy != nil && info.Attempt >= info.RetryPolicy.MaximumAttempts
+	if run.Table != nil { // It is the table that ends.
+		run.Token, how = "", 0
+	}
 	if final && how&endsRun != 0 {
 		ended(ctx, run, "failed")
 	}

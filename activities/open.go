@@ -5,6 +5,7 @@ import (
 	"errors"
 	"maps"
 
+	"github.com/tieout/tieout/internal/connections"
 	"github.com/tieout/tieout/internal/diff"
 	"github.com/tieout/tieout/internal/fault"
 	"github.com/tieout/tieout/internal/memory"
@@ -47,33 +48,54 @@ func (a *Activities) engine(run Run) (*diff.Run, *opened, error) {
 	share := memory.Share(bytes, cap(a.slots))
 	a.mutex.Lock()
 	defer a.mutex.Unlock()
-	shared := a.open[run.Token]
+	shared, job := a.open[run.key()], run.Job
+	if run.Table != nil {
+		job = run.Table.Job(job)
+	}
 	if shared == nil {
 		shared = &opened{engine: diff.Run{Store: a.runs.Folder(run.ID), Cache: &diff.Cache{}}, throttle: throttle{alone: a.alone()}}
-		if shared.engine.Readers, err = a.access.Readers(run.Job); err != nil {
-			return nil, nil, err
-		} else if shared.engine.Sources, err = sides.Open(a.access, run.Job, shared.engine.Store, share); err != nil {
+		if run.Table != nil {
+			shared.engine.Store = shared.engine.Store.Sub(run.Table.Folder())
+		}
+		if shared.engine.Readers, err = a.access.Readers(job); err == nil && !run.overTables() {
+			shared.engine.Sources, err = sides.Open(a.accessFor(run), job, shared.engine.Store, share)
+		}
+		if err != nil {
 			return nil, nil, err
 		}
-		a.open[run.Token] = shared
+		a.open[run.key()] = shared
 	}
 	shared.users++
 	engine := shared.engine
-	engine.Job, engine.Memory = run.Job, share
+	engine.Job, engine.Memory = job, share
 	return &engine, shared, nil
+}
+
+func (r Run) key() string {
+	if r.Table != nil {
+		return r.Token + "/" + r.Table.Name
+	}
+	return r.Token
+}
+
+func (a *Activities) accessFor(run Run) *connections.Access {
+	if run.Table != nil {
+		return run.Table.Access(a.access)
+	}
+	return a.access
 }
 
 func (a *Activities) release(run Run) {
 	a.mutex.Lock()
 	defer a.mutex.Unlock()
-	a.open[run.Token].users--
-	maps.DeleteFunc(a.open, func(token string, shared *opened) bool { return shared.users == 0 && token != run.Token })
+	a.open[run.key()].users--
+	maps.DeleteFunc(a.open, func(key string, shared *opened) bool { return shared.users == 0 && key != run.key() })
 }
 
 // checkStore returns an error if a run was planned in a store other than this process's.
 func (a *Activities) checkStore(ctx context.Context, run Run) error {
 	a.mutex.Lock()
-	known := a.open[run.Token] != nil
+	known := a.open[run.key()] != nil
 	a.mutex.Unlock()
 	if known {
 		return nil

@@ -33,7 +33,7 @@ func (a *Activities) Do(ctx context.Context, run Run, task Task) (Done, error) {
 		meter.start()
 		engine.Progress, engine.Leave = at.rows.Store, at.leaving.Done()
 		pace := func(int) {}
-		if task.RowsPerSecond > 0 && task.Step == Cancel {
+		if task.RowsPerSecond > 0 && (task.Step == Cancel || task.Step == Groups) {
 			defer at.throttle.join()()
 			pace = func(rows int) { at.throttle.wait(at.leaving, task.RowsPerSecond, rows) }
 		}
@@ -43,7 +43,13 @@ func (a *Activities) Do(ctx context.Context, run Run, task Task) (Done, error) {
 			}
 			pace(batch.Rows)
 		}
-		done, err := engine.Do(ctx, diff.Task{Step: task.Step, Index: task.Index})
+		var done diff.Done
+		var err error
+		if task.Step == Groups {
+			done, err = a.tables(run, engine).Compare(ctx, task.Index)
+		} else {
+			done, err = engine.Do(ctx, diff.Task{Step: task.Step, Index: task.Index})
+		}
 		// Neither a worker that stops nor a hitch after real progress uses up one of the task's attempts.
 		if err != nil && (at.workerStops() || done.Advanced && fault.IsTransient(err)) {
 			meter.log.Warn("The task was cut short.", "error", err)

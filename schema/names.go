@@ -51,13 +51,16 @@ type Progress struct {
 
 // Doing names the step for people.
 func (p Progress) Doing() string {
-	return cmp.Or(map[string]string{"": "Planning", "cancel": "Comparing", "summarise": "Writing"}[p.Step], "Resolving")
+	return cmp.Or(map[string]string{
+		"": "Planning", "cancel": "Comparing", "summarise": "Writing",
+		"tables": "Comparing tables", LargeTablesStep: "Comparing large tables", "recheck": "Rechecking",
+	}[p.Step], "Resolving")
 }
 
 func (p Progress) String() string {
 	text := p.Doing()
 	if p.Tasks > 0 {
-		text += fmt.Sprintf(": %d of %d %s done", p.Done, p.Tasks, cmp.Or(map[string]string{"cancel": "shards"}[p.Step], "tasks"))
+		text += fmt.Sprintf(": %d of %d %s done", p.Done, p.Tasks, cmp.Or(map[string]string{"cancel": "shards", "tables": "groups", LargeTablesStep: "tables"}[p.Step], "tasks"))
 	}
 	if p.Failed > 0 {
 		text += fmt.Sprintf(", %d of them failed", p.Failed)

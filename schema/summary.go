@@ -45,8 +45,13 @@ type Summary struct {
 	// Recheck is present if the differing keys were read again.
 	Recheck *RecheckSummary `json:"recheck,omitempty"`
 
+	// History is added by `tieout show`, for a named job. It holds keys, so a workflow's result never has it.
+	History *History `json:"history,omitempty"`
+
 	// Tables holds each table's own summary, in a run over many. The counts above are then totals.
 	Tables map[string]Summary `json:"tables,omitempty"`
+	// Abridged says that a workflow's result had no room for all of those. The equal ones are the first to be left out.
+	Abridged bool `json:"abridged,omitempty"`
 	// Only is left or right, for a table that is on that side alone. It is not read.
 	Only string `json:"only,omitempty"`
 	// Error says why a table could not be compared.
@@ -92,4 +97,19 @@ type ShardSummary struct {
 	Failed  int `json:"failed"`
 	// Errors holds the distinct causes of the failed shards.
 	Errors []string `json:"errors,omitempty"`
+}
+
+// History sorts the keys that differ in a run, or did in the last complete run of the same name.
+type History struct {
+	// Since is that run.
+	Since string `json:"since"`
+	New   Keys   `json:"new"`
+	Fixed Keys   `json:"fixed"`
+	Open  Keys   `json:"open"`
+}
+
+// Keys counts some keys, and spells the first few.
+type Keys struct {
+	Count int64    `json:"count"`
+	First []string `json:"first,omitempty"`
 }

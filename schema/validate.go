@@ -30,11 +30,6 @@ func (j *Job) Validate() error {
 			return err
 		}
 	}
-	for _, column := range slices.Sorted(maps.Keys(j.Compare)) {
-		if as := j.Compare[column].As; !slices.Contains([]string{"", "text", "number", "time"}, as) {
-			return fmt.Errorf("compare.%s.as is %q, but must be text, number or time", column, as)
-		}
-	}
 	if _, err := time.LoadLocation(j.Timezone); err != nil || j.Timezone == "Local" {
 		return fmt.Errorf("timezone is %q, but must be an IANA zone such as Europe/Paris", j.Timezone)
 	}
@@ -58,7 +53,16 @@ func (j *Job) Validate() error {
 		}
 	}
 	_, err := ParseMemory(j.Memory)
-	return cmp.Or(err, j.Pace().Validate(), j.validateAlerts())
+	return cmp.Or(err, validateCompare("compare", j.Compare), j.Pace().Validate(), j.validateAlerts(), j.validateTables())
+}
+
+func validateCompare(field string, compare map[string]Compare) error {
+	for _, column := range slices.Sorted(maps.Keys(compare)) {
+		if as := compare[column].As; !slices.Contains([]string{"", "text", "number", "time"}, as) {
+			return fmt.Errorf("%s.%s.as is %q, but must be text, number or time", field, column, as)
+		}
+	}
+	return nil
 }
 
 var (

@@ -66,6 +66,7 @@ type Registry interface {
 func Register(r Registry) {
 	r.RegisterWorkflowWithOptions(counted, workflow.RegisterOptions{Name: schema.DiffWorkflow})
 	r.RegisterWorkflowWithOptions(workflows.Stage, workflow.RegisterOptions{Name: "Stage"})
+	r.RegisterWorkflowWithOptions(workflows.Table, workflow.RegisterOptions{Name: "Table"})
 }
 
 // counted is workflows.Diff, with its end counted once, however it came about.

@@ -41,20 +41,49 @@ func (r *runner) diff(ctx workflow.Context) (summary schema.Summary, err error) 
 	r.run.Token, r.run.Job.Params = planned.Token, planned.Params
 	r.Most, r.Capacity, r.Patient = planned.Most, planned.Capacity, planned.Patient
 
+	var shards schema.ShardSummary
+	if len(r.run.Job.Tables) > 0 && r.run.Table == nil {
+		shards, err = r.tables(ctx, planned.Shards)
+	} else {
+		shards, err = r.compare(ctx, planned)
+	}
+	if err != nil {
+		return summary, err
+	}
+	r.begin(ctx, schema.Progress{Step: "summarise"})
+	err = execute(ctx, "summarise", steps.Summarise, r.run, shards).Get(ctx, &summary)
+	return summary, err
+}
+
+// compare cancels the rows that agree, resolves the rest, and reads the differing keys again if the job says so.
+func (r *runner) compare(ctx workflow.Context, planned activities.Planned) (schema.ShardSummary, error) {
 	stages, resumed, err := r.cancel(ctx, planned)
 	for _, stage := range stages {
 		if err == nil && r.tally.Failed == 0 {
 			err = r.stage(ctx, stage, 0)
 		}
 	}
-	if err != nil {
-		return summary, err
-	}
-
 	shards := schema.ShardSummary{Resumed: resumed, Failed: r.tally.Failed, Errors: r.tally.Errors}
-	r.begin(ctx, schema.Progress{Step: "summarise"})
-	err = execute(ctx, "summarise", steps.Summarise, r.run, shards).Get(ctx, &summary)
-	return summary, err
+	if err == nil && shards.Failed == 0 && r.run.Job.Recheck > 0 {
+		err = r.recheck(ctx)
+	}
+	return shards, err
+}
+
+// recheck reads the differing keys again, after a wait each time, for as long as any are left.
+func (r *runner) recheck(ctx workflow.Context) error {
+	r.begin(ctx, schema.Progress{Step: "recheck", Tasks: r.run.Job.Recheck})
+	wait, err := r.run.Job.Settling()
+	for round := 0; err == nil; round++ {
+		var more bool
+		label := fmt.Sprintf("recheck %d of %d", round, r.run.Job.Recheck)
+		if err := execute(r.patiently(ctx), label, steps.Recheck, r.run, round).Get(ctx, &more); err != nil || !more || round == r.run.Job.Recheck {
+			return err
+		}
+		r.tally.Ended = round
+		err = cmp.Or(workflow.Sleep(ctx, wait), workflow.Await(ctx, func() bool { return !r.Paused }))
+	}
+	return err
 }
 
 // moment returns when the run was meant to start, which for a late or backfilled run of a schedule is not now.

@@ -63,6 +63,8 @@ type runner struct {
 	cursor   Cursor
 	// underWay holds the tasks that are scheduled or running, oldest first.
 	underWay []*task
+	// children holds the IDs of the workflows of large tables that are running, oldest first.
+	children []string
 }
 
 func newRunner(ctx workflow.Context, run activities.Run, l limits) (*runner, error) {
@@ -99,4 +101,27 @@ func (r *runner) begin(ctx workflow.Context, progress schema.Progress) {
 // describe keeps the run's page in Temporal's UI current. It adds nothing to history.
 func (r *runner) describe(ctx workflow.Context) {
 	workflow.SetCurrentDetails(ctx, fmt.Sprintf("%s\n\n**%s**\n\nPace: %s", schema.NotMarkdown(r.run.Job.Title()), r.report(), r.Pace))
+}
+
+// forwardPace tells a child workflow, which starts at the runner's pace, of each change to its own until ctx ends.
+func (r *runner) forwardPace(ctx workflow.Context, child workflow.ChildWorkflowFuture, id string, pace func() schema.Pace) {
+	told := r.Pace
+	workflow.Go(ctx, func(ctx workflow.Context) {
+		for workflow.Await(ctx, func() bool { return pace() != told }) == nil && ctx.Err() == nil {
+			told = pace()
+			// A signal can fail only once the child has ended.
+			if child.GetChildWorkflowExecution().Get(ctx, nil) == nil {
+				_ = workflow.SignalExternalWorkflow(ctx, id, "", paceSignal, told).Get(ctx, nil)
+			}
+		}
+	})
+}
+
+// followPace is the child's end of forwardPace.
+func (r *runner) followPace(ctx workflow.Context) {
+	workflow.Go(ctx, func(ctx workflow.Context) {
+		for workflow.GetSignalChannel(ctx, paceSignal).Receive(ctx, &r.Pace) {
+			r.describe(ctx)
+		}
+	})
 }

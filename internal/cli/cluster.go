@@ -163,7 +163,9 @@ func (t *attempt) lacks(ctx context.Context, summary schema.Summary) (bool, erro
 	if errors.Is(err, runs.ErrUnknown) {
 		return true, nil
 	}
-	summary.Undelivered = nil
+	if summary.Undelivered = nil; summary.Abridged && stored.Summary != nil {
+		return stored.Summary.Equal != summary.Equal || stored.Summary.Status != summary.Status, err
+	}
 	return !reflect.DeepEqual(stored.Summary, &summary), err
 }
 

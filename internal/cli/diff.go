@@ -34,6 +34,7 @@ Exit status: 0 equal, 1 different, 2 error, 3 incomplete.`,
 	}
 	flags := cmd.Flags()
 	request.addFlags(flags)
+	flags.BoolVar(&request.dry, "dry-run", false, "show what would happen: the first rows, the pairing of columns, the key, the shards and the SQL")
 	flags.StringVar(&request.id, "run-id", "", "name the run, or resume the unfinished run of this `ID`")
 	flags.String("timezone", "", "the `zone` of times that carry none, and of today (default UTC)")
 	addJobFlags(flags)

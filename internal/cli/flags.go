@@ -21,6 +21,10 @@ func addJobFlags(flags *pflag.FlagSet) {
 	flags.StringSlice("ignore", nil, "`columns` to leave out")
 	flags.StringSlice("tolerance", nil, "the largest gap that counts as equal, as `column=0.01`, column=0.1% or column=1ms")
 	flags.StringSlice("as", nil, "compare a `column=text`, number or time")
+	flags.StringSlice("tables", nil, "compare whole databases or directories: the tables that match a `glob`, such as '*'")
+	flags.StringSlice("exclude", nil, "leave out the tables that match a `glob`")
+	flags.Int("recheck", 0, "read the differing keys again up to `N` times, where a side is still being written")
+	flags.String("settle", "", "the `time` to wait before each recheck (default 10s)")
 	flags.StringArray("param", nil, "give {{name}} a value, as `name=value`; today and yesterday become dates")
 	flags.Int64("max-rejects", 0, "allow `N` rejected rows, which leave the run incomplete")
 	flags.Int("shards", 0, "cut the work into `N` shards (default by the size of the data)")
@@ -61,6 +65,16 @@ func addOutputFlags(flags *pflag.FlagSet) {
 type jobFile struct {
 	name string
 	text []byte
+}
+
+// locate gives an error in a rule the line and column that it has in the file.
+func (f jobFile) locate(err error) error {
+	if err == nil || f.name == "" {
+		return err
+	} else if located := schema.Locate(f.text, err.Error()); located != err.Error() {
+		return fmt.Errorf("%s: %s", f.name, located)
+	}
+	return err
 }
 
 // readJob makes a job of a file, of two locations and of flags.
@@ -119,6 +133,10 @@ func applyFlags(flags *pflag.FlagSet, job *schema.Job) error {
 		override(flags, "ignore", flags.GetStringSlice, &job.Ignore),
 		override(flags, "tolerance", flags.GetStringSlice, &tolerances),
 		override(flags, "as", flags.GetStringSlice, &types),
+		override(flags, "tables", flags.GetStringSlice, (*[]string)(&job.Tables)),
+		override(flags, "exclude", flags.GetStringSlice, (*[]string)(&job.Exclude)),
+		override(flags, "recheck", flags.GetInt, &job.Recheck),
+		override(flags, "settle", flags.GetString, &job.Settle),
 		override(flags, "param", flags.GetStringArray, &params),
 		override(flags, "max-rejects", flags.GetInt64, &job.MaxRejects),
 		override(flags, "out", flags.GetStringArray, (*[]string)(&job.Out)),

@@ -32,9 +32,9 @@ type request struct {
 	id  string
 	job schema.Job
 	// dir is where the job's relative paths start, if not in the working directory.
-	dir            string
-	file           jobFile
-	json, detached bool
+	dir                 string
+	file                jobFile
+	json, detached, dry bool
 	// local keeps the run in this process, even if there is a cluster.
 	local bool
 }
@@ -83,13 +83,19 @@ func (a *app) prepare(ctx context.Context, request request) (t *attempt, err err
 }
 
 // run runs a job to its end, reports on it, and sets the exit status.
-func (a *app) run(ctx context.Context, request request) error {
+func (a *app) run(ctx context.Context, request request) (err error) {
+	defer func() { err = request.file.locate(err) }()
 	began := time.Now()
 	t, err := a.prepare(ctx, request)
 	if err != nil {
 		return err
 	}
-	if t.detached {
+	if t.dry {
+		return t.locally(ctx, func() error {
+			t.job = t.frozen()
+			return t.dryRun(ctx)
+		})
+	} else if t.detached {
 		return t.detach(ctx)
 	}
 	execute := t.inProcess
@@ -102,6 +108,14 @@ func (a *app) run(ctx context.Context, request request) error {
 	}
 	if err != nil {
 		return err
+	}
+	if summary.Abridged && !t.elsewhere {
+		stored, err := t.store.Get(ctx, t.id)
+		if err != nil {
+			return err
+		}
+		stored.Summary.Undelivered = summary.Undelivered
+		summary = *stored.Summary
 	}
 	if err := t.present(ctx, summary, time.Since(began)); err != nil {
 		return err
@@ -117,20 +131,33 @@ func (a *app) run(ctx context.Context, request request) error {
 	return nil
 }
 
-// inProcess runs the job on a server and a worker of its own, with the rights of the user.
-func (t *attempt) inProcess(ctx context.Context) (summary schema.Summary, err error) {
+// locally readies the job for this process, which has the rights of its user, and then calls use.
+func (t *attempt) locally(ctx context.Context, use func() error) (err error) {
 	t.typedPassword = t.access.TakeSecrets(&t.job)
 	if err := cmp.Or(schema.CheckRunID(t.id), t.job.Validate()); err != nil {
-		return summary, err
+		return err
 	}
 	// Planning checks this too, but only after a pipe has been used up. It is left to that if a webhook is to be told.
 	if err := report.CheckOut(t.access, t.frozen()); err != nil && len(t.job.Notify) == 0 {
-		return summary, err
+		return err
 	}
 	defer func() { err = errors.Join(err, t.access.Close()) }()
 	if err := t.access.Spool(ctx, t.job); err != nil {
-		return summary, err
+		return err
 	}
+	return use()
+}
+
+// inProcess runs the job on a server and a worker of its own.
+func (t *attempt) inProcess(ctx context.Context) (summary schema.Summary, err error) {
+	err = t.locally(ctx, func() (err error) {
+		summary, err = t.onEmbedded(ctx)
+		return err
+	})
+	return summary, err
+}
+
+func (t *attempt) onEmbedded(ctx context.Context) (summary schema.Summary, err error) {
 	// Nobody waits for this: what one run leaves undone, the next does.
 	go func() { _ = t.store.Expire(ctx, t.id) }()
 

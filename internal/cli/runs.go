@@ -29,17 +29,30 @@ type listedRun struct {
 	Job      *schema.Job     `json:"job,omitempty"`
 	Error    string          `json:"error,omitempty"`
 	Summary  *schema.Summary `json:"summary,omitempty"`
-	title    string
+	// Trend is how many more rows differ than in the last complete run of the same name.
+	Trend *int64 `json:"trend,omitempty"`
+	title string
+}
+
+func (r listedRun) differences() string {
+	switch {
+	case r.Summary == nil || r.Summary.Shards.Failed > 0:
+		return "-"
+	case r.Trend == nil:
+		return fmt.Sprint(r.Summary.Differences())
+	}
+	return fmt.Sprintf("%d (%+d)", r.Summary.Differences(), *r.Trend)
 }
 
 func (a *app) runs() *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
-		Use:   "runs",
-		Short: "List the runs, newest first",
-		Args:  cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
+		Use:   "runs [NAME]",
+		Short: "List the runs, or those of one named job, newest first",
+		Args:  cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, names []string) error {
 			all, err := a.listAll(cmd.Context())
+			all = slices.DeleteFunc(all, func(run listedRun) bool { return len(names) > 0 && run.title != names[0] })
 			if err != nil {
 				return err
 			} else if asJSON {
@@ -50,9 +63,9 @@ func (a *app) runs() *cobra.Command {
 				return nil
 			}
 			table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-			fmt.Fprintln(table, "RUN\tSTARTED\tSTATUS\tJOB")
+			fmt.Fprintln(table, "RUN\tSTARTED\tSTATUS\tDIFFERENCES\tJOB")
 			for _, run := range all {
-				fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", report.OneLine(run.Run), run.Started.Local().Format(time.DateTime), run.Status, report.OneLine(run.title))
+				fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", report.OneLine(run.Run), run.Started.Local().Format(time.DateTime), run.Status, run.differences(), report.OneLine(run.title))
 			}
 			return table.Flush()
 		},
@@ -66,7 +79,10 @@ func (a *app) listAll(ctx context.Context) ([]listedRun, error) {
 	stored, err := a.list(ctx)
 	all, places := make([]listedRun, len(stored)), map[string]int{}
 	for i, run := range stored {
-		all[i], places[run.ID] = listedRun{run.ID, run.Status(), run.Finished, run.Started, &run.Job, run.Error, run.Summary, run.Job.Title()}, i
+		all[i], places[run.ID] = listedRun{run.ID, run.Status(), run.Finished, run.Started, &run.Job, run.Error, run.Summary, nil, run.Job.Title()}, i
+		if previous, found := runs.Previous(stored[i+1:], run); found && run.Complete() {
+			all[i].Trend = new(run.Summary.Differences() - previous.Summary.Differences())
+		}
 	}
 	if err != nil || !hasCluster() {
 		return all, err

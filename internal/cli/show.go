@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
+	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 	"go.temporal.io/sdk/client"
@@ -49,7 +51,7 @@ func (a *app) find(ctx context.Context, id string) (run runs.Run, elsewhere bool
 		run.ID = id
 		if run.Job, err = found.Job(ctx); err == nil && info.State != starter.Running {
 			run.Stop, err = stopOf(ctx, found)
-			run.Finished = run.Summary != nil && run.Summary.Shards.Failed == 0
+			run.Finished = run.Summary != nil && !run.Summary.Unfinished()
 		}
 		return err
 	})
@@ -120,7 +122,7 @@ func (a *app) show() *cobra.Command {
 		switch {
 		case run.Error != "":
 			return fmt.Errorf("run %s failed: %s", run.ID, run.Error)
-		case run.Summary == nil, !run.Finished && writes:
+		case run.Summary == nil, run.Summary.Shards.Failed > 0 && writes:
 			return fmt.Errorf("run %s is unfinished; unless it is still running, go on with `tieout resume %s`", run.ID, run.ID)
 		}
 		t, err := a.prepare(ctx, request)
@@ -134,12 +136,31 @@ func (a *app) show() *cobra.Command {
 		} else if err := report.PublishOut(ctx, t.access, t.results(), *run.Summary); err != nil {
 			return err
 		}
-		return t.present(ctx, *run.Summary, 0)
+		summary := *run.Summary
+		if summary.History, err = t.store.History(ctx, run, t.results().Memory); err != nil {
+			return err
+		} else if err := t.present(ctx, summary, 0); err != nil || t.json || summary.History == nil {
+			return err
+		}
+		return printHistory(summary.History)
 	})
 	addOutputFlags(cmd.Flags())
 	cmd.Flags().BoolVar(&request.json, "json", false, "print the summary as JSON, and nothing else on stdout")
 	cmd.Flags().BoolVar(&watch, "watch", false, "follow a run on the cluster until it ends")
 	return cmd
+}
+
+func printHistory(history *schema.History) error {
+	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	fmt.Fprintf(table, "\nDiffering keys, since run %s\n", history.Since)
+	for i, keys := range []schema.Keys{history.New, history.Fixed, history.Open} {
+		first := report.OneLine(strings.Join(keys.First, " · "))
+		if keys.Count > int64(len(keys.First)) {
+			first += " …"
+		}
+		fmt.Fprintf(table, "  %s\t%d\t%.120s\n", []string{"new", "fixed", "still open"}[i], keys.Count, first)
+	}
+	return table.Flush()
 }
 
 // runState is what --json prints of a run that has not ended.

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/tieout/tieout/internal/fault"
+	"github.com/tieout/tieout/internal/source"
 	"github.com/tieout/tieout/schema"
 )
 
@@ -29,6 +30,14 @@ type Access struct {
 	// spools holds, likewise, the files that stand in for pipes. They are in the directory spool.
 	spools map[string]string
 	spool  string
+	adjust []func(side int, spec *source.Spec)
+}
+
+// Adjusted returns the same access, but for a change to each side once it has been found to be allowed.
+func (a *Access) Adjusted(change func(side int, spec *source.Spec)) *Access {
+	adjusted := *a
+	adjusted.adjust = append(slices.Clip(a.adjust), change)
+	return &adjusted
 }
 
 // Load returns the access of a worker with the given connections file, if any.

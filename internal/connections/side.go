@@ -14,7 +14,11 @@ import (
 
 // Side returns one side of a job, with where each of its datasets is.
 func (a *Access) Side(job schema.Job, side int) (source.Spec, error) {
-	return a.spec(job, schema.Sides[side], *job.Sides()[side])
+	spec, err := a.spec(job, schema.Sides[side], *job.Sides()[side])
+	for _, change := range a.adjust {
+		change(side, &spec)
+	}
+	return spec, err
 }
 
 func (a *Access) spec(job schema.Job, path string, side schema.Side) (source.Spec, error) {
@@ -54,6 +58,8 @@ func (a *Access) locate(job schema.Job, path string, leaf schema.Side) (found pl
 	found, err = a.resolve(written, leaf.Format, func(c schema.Connection) string {
 		if leaf.Query != "" && !c.SQL {
 			return "does not allow queries; give that `sql: true`"
+		} else if len(job.Tables) > 0 && strings.Contains(c.Location, "#") {
+			return "is one table; use one of the whole database"
 		}
 		return ""
 	})

@@ -100,12 +100,12 @@ func (s *shard) run(lost [2]string) (err error) {
 	}
 	left, right := &s.sides[canon.Left], &s.sides[canon.Right]
 	for since := time.Now(); ; {
-		due := s.leaving() || time.Since(since) >= cmp.Or(s.interval, checkpointInterval) || max(left.Rows, right.Rows) > int64(rowBits/2)
+		due := s.Leaving() || time.Since(since) >= cmp.Or(s.interval, checkpointInterval) || max(left.Rows, right.Rows) > int64(rowBits/2)
 		if err := s.refill(due); err != nil {
 			return s.giveUp(err)
 		}
 		if left.left() == 0 && right.left() == 0 {
-			if err := s.checkpoint(); err != nil || s.history.done() || s.leaving() {
+			if err := s.checkpoint(); err != nil || s.history.done() || s.Leaving() {
 				return err
 			}
 			since = time.Now()
@@ -120,7 +120,8 @@ func (s *shard) run(lost [2]string) (err error) {
 	}
 }
 
-func (r *Run) leaving() bool {
+// Leaving reports whether Leave is closed.
+func (r *Run) Leaving() bool {
 	select {
 	case <-r.Leave:
 		return true

@@ -1,6 +1,7 @@
 package diff
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -32,19 +33,13 @@ type plan struct {
 
 // Plan plans the run, or checks that the plan of an earlier attempt still fits its sources.
 func (r *Run) Plan(ctx context.Context) (Outline, error) {
-	var failures [2]error
-	layouts, _ := each(2, func(side int) (layout *source.Layout, _ error) {
-		layout, failures[side] = r.Sources[side].Describe(ctx)
-		return layout, nil
-	})
-	for side, err := range failures {
-		if err != nil {
-			return Outline{}, onSide(side, err)
-		}
+	layouts, err := r.describe(ctx)
+	if err != nil {
+		return Outline{}, err
 	}
 	w, err := r.open(ctx)
 	if errors.Is(err, fs.ErrNotExist) {
-		if w, err = r.newPlan(ctx, [2]*source.Layout(layouts)); err == nil {
+		if w, err = r.newPlan(ctx, layouts); err == nil {
 			return w.outline(), nil
 		} else if errors.Is(err, fs.ErrExist) {
 			w, err = r.open(ctx)
@@ -59,6 +54,15 @@ func (r *Run) Plan(ctx context.Context) (Outline, error) {
 		}
 	}
 	return w.outline(), nil
+}
+
+func (r *Run) describe(ctx context.Context) ([2]*source.Layout, error) {
+	var failures [2]error
+	layouts, _ := each(2, func(side int) (layout *source.Layout, _ error) {
+		layout, failures[side] = r.Sources[side].Describe(ctx)
+		return layout, nil
+	})
+	return [2]*source.Layout(layouts), cmp.Or(onSide(canon.Left, failures[canon.Left]), onSide(canon.Right, failures[canon.Right]))
 }
 
 func (w *work) outline() Outline {

@@ -3,6 +3,8 @@ package diff
 import (
 	"bytes"
 	"context"
+	"errors"
+	"io/fs"
 	"slices"
 	"strings"
 
@@ -65,7 +67,13 @@ func (d Differences) masks() *table.Vector   { return &d.batch.Columns[2*d.colum
 func (d Differences) keys() *table.Vector    { return &d.batch.Columns[2*d.columns+2] }
 
 // Change returns the way in which a row differs.
-func (d Differences) Change(row int) Change { return Change(d.changes().Words[row]) }
+func (d Differences) Change(row int) Change { return Change(d.changes().Words[row] &^ unsettled) }
+
+// unsettled is a bit beside a row's change.
+const unsettled = 1 << 8
+
+// Unsettled reports whether a row's key was still changing when it was last read again.
+func (d Differences) Unsettled(row int) bool { return d.changes().Words[row]&unsettled != 0 }
 
 // ChangedColumns returns a bit for each compared column, from the low bit of the first byte on.
 func (d Differences) ChangedColumns(row int) []byte { return d.masks().Bytes(row) }
@@ -90,12 +98,19 @@ func (r *Run) Results(ctx context.Context) (*Results, error) {
 	if err != nil {
 		return nil, err
 	}
-	all, err := w.results()
+	all, err := store.GetJSON[resolved](ctx, r.Store, recheckedName)
+	if errors.Is(err, fs.ErrNotExist) {
+		all, err = w.results()
+	}
+	return w.newResults(all), err
+}
+
+func (w *work) newResults(all resolved) *Results {
 	results := &Results{Pairing: w.pairing, work: w, runs: all.Runs}
 	for _, run := range all.Runs {
 		results.parts = append(results.parts, run.Chunks...)
 	}
-	return results, err
+	return results
 }
 
 // results adds up all the verdicts that have been committed.

@@ -158,7 +158,7 @@ func (r *Run) with(ctx context.Context, p *plan) (*work, error) {
 	for side, layout := range p.Layouts {
 		sides[side] = canon.Side{Columns: layout.Columns, PrimaryKey: layout.PrimaryKey}
 	}
-	pairing, err := canon.Pair(sides, r.Job)
+	pairing, err := canon.Pair(sides, fitted(r.Job, sides))
 	return &work{Run: r, ctx: ctx, plan: p, pairing: pairing}, err
 }
 

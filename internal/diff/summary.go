@@ -41,6 +41,11 @@ func (r *Run) Summarise(ctx context.Context, failures []string) (schema.Summary,
 		return schema.Summary{}, fmt.Errorf("the counts do not add up (left %d, right %d; equal %d, changed %d, removed %d, added %d); this is a fault in tieout",
 			s.Left.Rows, s.Right.Rows, s.Equal, s.Changed, s.Removed, s.Added)
 	}
+	if r.Job.Recheck > 0 {
+		if err := r.applyRecheck(ctx, &s); err != nil {
+			return schema.Summary{}, err
+		}
+	}
 	switch {
 	case s.Left.Rejected+s.Right.Rejected > 0:
 		s.Status, s.Unconfirmed = schema.Incomplete, true

@@ -2,14 +2,17 @@ package diff
 
 import (
 	"context"
-	"errors"
-	"io/fs"
+	"maps"
+	"slices"
 
+	"github.com/tieout/tieout/internal/canon"
 	"github.com/tieout/tieout/internal/store"
+	"github.com/tieout/tieout/internal/table"
 	"github.com/tieout/tieout/schema"
 )
 
-const tablesName = "tables/index.json"
+// indexFolder gets a further index each time that a resumed run has compared more of its tables.
+const indexFolder = "tables/index"
 
 // Table says where a run over many tables keeps one table's own run.
 type Table struct {
@@ -19,19 +22,49 @@ type Table struct {
 
 // SaveTables records, by name, the tables that have differences or rejected rows.
 func (r *Run) SaveTables(ctx context.Context, tables map[string]Table) error {
-	if err := store.CreateJSON(ctx, r.Store, tablesName, tables); !errors.Is(err, fs.ErrExist) {
-		return err
-	}
-	return nil
+	return store.Append(ctx, r.Store, indexFolder, tables)
 }
 
 // Tables returns, by their names in Summary.Tables, the resolved runs of the tables that have differences or rejected
 // rows. The run over them all has no results of its own.
 func (r *Run) Tables(ctx context.Context) (map[string]*Run, error) {
-	tables, err := store.GetJSON[map[string]Table](ctx, r.Store, tablesName)
+	indexes, err := store.Appended[map[string]Table](ctx, r.Store, indexFolder)
 	all := map[string]*Run{}
-	for name, table := range tables {
-		all[name] = &Run{Store: r.Store.Sub(table.Folder), Job: table.Job, Memory: r.Memory}
+	for _, index := range indexes {
+		for name, table := range index {
+			all[name] = &Run{Store: r.Store.Sub(table.Folder), Job: table.Job, Memory: r.Memory}
+		}
 	}
 	return all, err
+}
+
+// fitted returns the job for one table of many. What is said of them all applies to the columns that it has, and
+// the job's one override, if any, is its own.
+func fitted(job schema.Job, sides [2]canon.Side) schema.Job {
+	if len(job.Tables) == 0 {
+		return job
+	}
+	has := func(side int, name string) bool {
+		return slices.ContainsFunc(sides[side].Columns, func(c table.Column) bool { return canon.Fold(c.Name) == canon.Fold(name) })
+	}
+	unshared := func(name string) bool { return !has(canon.Left, name) || !has(canon.Right, name) }
+	job.Ignore = slices.DeleteFunc(slices.Clone(job.Ignore), func(name string) bool { return !has(canon.Left, name) && !has(canon.Right, name) })
+	if slices.ContainsFunc(job.Key, unshared) {
+		job.Key = nil
+	}
+	compare := map[string]schema.Compare{}
+	maps.Copy(compare, job.Compare)
+	maps.DeleteFunc(compare, func(name string, _ schema.Compare) bool { return unshared(name) })
+	for _, own := range job.Overrides {
+		if job.Ignore = append(job.Ignore, own.Ignore...); len(own.Key) > 0 {
+			job.Key = own.Key
+		}
+		named := slices.AppendSeq(slices.Clone(own.Ignore), maps.Keys(own.Compare))
+		maps.DeleteFunc(compare, func(name string, _ schema.Compare) bool {
+			return slices.ContainsFunc(named, func(other string) bool { return canon.Fold(other) == canon.Fold(name) })
+		})
+		maps.Copy(compare, own.Compare)
+	}
+	job.Compare = compare
+	return job
 }

@@ -93,6 +93,6 @@ func (r *Runs) expired(ctx context.Context, id string) bool {
 // else, or that is only now getting its record, is not ours to remove.
 func leftovers(names []string) bool {
 	return !slices.ContainsFunc(names, func(name string) bool {
-		return !slices.Contains([]string{stopsFolder, summaryName, planName, "scratch", "results"}, name)
+		return !slices.Contains([]string{stopsFolder, summaryName, planName, "scratch", "results", "rejects", "tables"}, name)
 	})
 }

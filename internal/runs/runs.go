@@ -3,7 +3,7 @@
 //	runs/ID/job/record.json   the format version, the job and when it started. Without it there is no run.
 //	runs/ID/stops/TIME.json   an attempt that ended in an error, or with failed shards
 //	runs/ID/summary.json      present once the run is finished
-//	runs/ID/plan.json, scratch/, results/   the engine's
+//	runs/ID/plan.json, scratch/, results/, rejects/, tables/   the engine's
 package runs
 
 import (
@@ -156,7 +156,7 @@ func (r *Runs) Begin(ctx context.Context, id string, record Record) (string, err
 			return "", fault.Inputf("%s/%s/%s holds files that are not a run's; choose another --run-id or --state", r.Where, top, id)
 		}
 		// What a cut-off removal left behind, and a run that failed before it had a plan, bind nobody.
-		if err == nil && (run.Error == "" || slices.Contains(names, planName)) {
+		if err == nil && (run.Error == "" || slices.Contains(names, planName) || slices.Contains(names, "tables")) {
 			return run.Token, run.admit(record)
 		}
 		if err := r.Remove(ctx, id); err != nil {

@@ -106,6 +106,7 @@ func (db *database) Describe(ctx context.Context) (_ *source.Layout, err error) 
 		return nil, err
 	}
 
+	s.locked = true
 	layout := &source.Layout{Rows: rows, Version: r.version(), Parts: []int64{max(1, rows)}}
 	layout.PrimaryKey, layout.Unique = r.keys()
 	d.Table, d.Lock = r.name, r.granted && r.kind != "m" && r.kind != "f"

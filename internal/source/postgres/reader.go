@@ -22,7 +22,7 @@ func (db *database) Read(ctx context.Context, layout *source.Layout, read source
 	if err != nil {
 		return nil, err
 	}
-	if read.Snapshot == "" {
+	if read.Snapshot == "" && !s.locked {
 		_, err = s.reinspect(ctx, layout, d)
 	}
 	if err == nil && (d.Keys != nil || d.Blocks != nil) {
@@ -127,7 +127,10 @@ func (r *reader) Position() (source.Position, bool) {
 }
 
 func (r *reader) Close() error {
-	r.unwatch()
-	r.session.close()
+	if r.unwatch() && !r.copying && r.err == nil {
+		r.session.close()
+	} else {
+		r.session.HangUp()
+	}
 	return nil
 }

@@ -3,6 +3,7 @@ package postgres
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net"
 	"slices"
 	"strings"
@@ -12,6 +13,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"github.com/tieout/tieout/internal/source"
 	"github.com/tieout/tieout/internal/source/relational"
 )
 
@@ -21,11 +23,14 @@ type session struct {
 	conn *pgx.Conn
 	// backend is the server's process, once it is known.
 	backend atomic.Int32
+	// keeper is set in a kept session. Locked then says that db's table has stayed locked since it was described.
+	keeper context.Context
+	locked bool
 }
 
 // opening takes no snapshot, so that one can be imported and the table locked first. Without the lock timeout a reader
 // could wait for ever behind an ALTER TABLE that waits for our own holder.
-const opening = `begin isolation level repeatable read read only;
+const opening = `begin isolation level %s read only;
 	set local statement_timeout = 0; set local lock_timeout = '15s'`
 
 // settings fixes how values are spelt, and turns rows that a policy would hide into an error.
@@ -46,6 +51,12 @@ func (db *database) begin(ctx context.Context, table *detail, snapshot string) (
 		return nil, err
 	}
 	s := &session{db: db}
+	if db.keeps(ctx, table, snapshot) {
+		if kept, err := db.takeUp(ctx); kept != nil || err != nil {
+			return kept, err
+		}
+		s.keeper, config.DefaultQueryExecMode = ctx, pgx.QueryExecModeCacheStatement
+	}
 	dial := config.DialFunc
 	config.DialFunc = func(ctx context.Context, network, address string) (net.Conn, error) {
 		ctx, cancel := context.WithTimeout(ctx, max(db.patience, config.ConnectTimeout))
@@ -60,15 +71,21 @@ func (db *database) begin(ctx context.Context, table *detail, snapshot string) (
 		return nil, err
 	}
 	s.backend.Store(int32(s.conn.PgConn().PID()))
-	if err := s.enter(ctx, table, snapshot); err != nil {
-		s.close()
+	if err = s.enter(ctx, table, snapshot); err == nil && s.keeper != nil {
+		err = s.exec(ctx, keptSettings)
+	}
+	if err != nil {
+		s.HangUp()
 		return nil, err
 	}
 	return s, nil
 }
 
 func (s *session) enter(ctx context.Context, table *detail, snapshot string) error {
-	sql := opening
+	sql := fmt.Sprintf(opening, "repeatable read")
+	if s.keeper != nil {
+		sql = fmt.Sprintf(opening, keptIsolation)
+	}
 	if snapshot != "" {
 		sql += "; set transaction snapshot " + literal(snapshot)
 	}
@@ -109,8 +126,16 @@ func (s *session) working() bool {
 	return err == nil && working
 }
 
-// close drops the connection, and with it a transaction that has nothing to commit.
 func (s *session) close() {
+	if s.keeper != nil && !s.conn.IsClosed() {
+		source.Keep(s.keeper, s.db.keptAs(), s)
+	} else {
+		s.HangUp()
+	}
+}
+
+// HangUp drops the connection, and with it a transaction that has nothing to commit.
+func (s *session) HangUp() {
 	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 	defer cancel()
 	_ = s.conn.Close(ctx)

@@ -48,14 +48,19 @@ var extensions = map[string]string{
 	".xls": "", ".xlsb": "", ".ods": "", ".orc": "", ".avro": "", ".zip": "", ".bz2": "", ".xz": "", ".md": "",
 }
 
-var schemePattern = regexp.MustCompile(`^([A-Za-z][A-Za-z0-9+.-]*)://`)
+var schemePattern = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+.-]*://`)
+
+func schemeOf(spec source.Spec) string {
+	return strings.TrimSuffix(schemePattern.FindString(spec.At.URL), "://")
+}
+
+func isSQLite(spec source.Spec) bool {
+	return spec.Format == "sqlite" || spec.Format == "" && extensions[extension(spec.At.URL)] == "sqlite"
+}
 
 // Open returns the source for one location, without its rules. It does no I/O.
 func Open(spec source.Spec) (source.Source, error) {
-	scheme := ""
-	if match := schemePattern.FindStringSubmatch(spec.At.URL); match != nil {
-		scheme = match[1]
-	}
+	scheme := schemeOf(spec)
 	switch {
 	case spec.HTTP != nil && scheme != "http" && scheme != "https":
 		return nil, fault.Inputf("http is set, but %s is not an https:// URL; remove it", spec.At.Name)
@@ -63,7 +68,7 @@ func Open(spec source.Spec) (source.Source, error) {
 		return servers[scheme](spec)
 	case scheme != "" && scheme != "s3":
 		return nil, fault.Inputf("%s:// locations cannot be read; give a path, or an s3://, postgres://, mysql:// or https:// URL", scheme)
-	case spec.Format == "sqlite", spec.Format == "" && extensions[extension(spec.At.URL)] == "sqlite":
+	case isSQLite(spec):
 		return sqlite.Open(spec)
 	case spec.Query != "":
 		return nil, fault.Inputf("query is set, but %s is not a database; use where and select on a file", spec.At.Name)
@@ -82,8 +87,10 @@ func Open(spec source.Spec) (source.Source, error) {
 	}, nil
 }
 
+var compression = regexp.MustCompile(`(?i)\.(gz|zst)$`)
+
 func extension(name string) string {
-	return path.Ext(strings.TrimSuffix(strings.TrimSuffix(strings.ToLower(name), ".gz"), ".zst"))
+	return strings.ToLower(path.Ext(compression.ReplaceAllString(name, "")))
 }
 
 // signatures tells the format of a file with no known extension by how it starts. Any other is delimited text.
