@@ -12,7 +12,7 @@ const (
 
 // Summary is the result of a diff.
 type Summary struct {
-	Run    string `json:"run"`
+	Run    string `json:"run,omitempty"`
 	Status Status `json:"status"`
 	// Passed says that the run is complete, raised no alert, and found no difference that fail_if does not allow.
 	Passed bool `json:"passed"`
