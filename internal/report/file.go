@@ -26,6 +26,9 @@ var formats = map[string]format{
 	".jsonl":   {whole: writeJSONLines},
 	".csv":     {flat: writeCSV},
 	".parquet": {flat: writeParquet},
+	".xlsx":    {whole: writeWorkbook},
+	".html":    {whole: writeHTML, samples: true},
+	".md":      {whole: writeMarkdown, samples: true},
 }
 
 func formatOf(name string) format { return formats[strings.ToLower(path.Ext(name))] }
@@ -33,7 +36,7 @@ func formatOf(name string) format { return formats[strings.ToLower(path.Ext(name
 // CheckName returns an error unless a file's extension names a format.
 func CheckName(name string) error {
 	if f := formatOf(name); f.whole == nil && f.flat == nil {
-		return fmt.Errorf("the format of %s is not known; end its name in .jsonl, .csv or .parquet", name)
+		return fmt.Errorf("the format of %s is not known; end its name in .jsonl, .csv, .parquet, .xlsx, .html or .md", name)
 	}
 	return nil
 }
@@ -83,26 +86,29 @@ func First(ctx context.Context, run *diff.Run, n int) ([]Difference, error) {
 		return nil, err
 	}
 	var first []Difference
-	enough := errors.New("enough")
 	err = results.InOrder(0, func(d diff.Differences, row int) error {
 		if len(first) == n {
-			return enough
+			return errEnough
 		}
-		difference := Difference{Change: d.Change(row).String()}
-		for c, column := range results.Pairing.Columns {
-			var texts [2]*string
-			for side := range texts {
-				if v := d.Value(side, c); !v.Null(row) {
-					texts[side] = new(string(table.AppendText(nil, column.Types[side], v, row)))
-				}
-			}
-			difference.Cells = append(difference.Cells, Cell{column.Name, column.Key, d.IsChanged(row, c), texts[canon.Left], texts[canon.Right]})
-		}
-		first = append(first, difference)
+		first = append(first, differenceAt(results.Pairing, d, row))
 		return nil
 	})
-	if errors.Is(err, enough) {
+	if errors.Is(err, errEnough) {
 		err = nil
 	}
 	return first, err
+}
+
+func differenceAt(p *canon.Pairing, d diff.Differences, row int) Difference {
+	difference := Difference{Change: d.Change(row).String()}
+	for c, column := range p.Columns {
+		var texts [2]*string
+		for side := range texts {
+			if v := d.Value(side, c); !v.Null(row) {
+				texts[side] = new(string(table.AppendText(nil, column.Types[side], v, row)))
+			}
+		}
+		difference.Cells = append(difference.Cells, Cell{column.Name, column.Key, d.IsChanged(row, c), texts[canon.Left], texts[canon.Right]})
+	}
+	return difference
 }

@@ -112,7 +112,7 @@ func rechecked(s schema.Summary) string {
 
 func matchedBy(s schema.Summary) string {
 	switch {
-	case s.Tables != nil:
+	case s.Tables != nil, s.Only != "", s.Error != "":
 		return ""
 	case len(s.Key) > 0:
 		return "matched by " + names(s.Key)
@@ -147,6 +147,31 @@ func warnings(s schema.Summary) (all []string) {
 	return all
 }
 
+// notes are what a report says next to the verdict.
+func notes(s schema.Summary) []string {
+	all := slices.DeleteFunc([]string{rechecked(s)}, func(note string) bool { return note == "" })
+	for _, alert := range s.Alerts {
+		all = append(all, "Alert: "+alert+".")
+	}
+	return append(all, warnings(s)...)
+}
+
+// tableOrder lists the tables that are not equal, then the others.
+func tableOrder(s schema.Summary) []string {
+	equal := slices.DeleteFunc(slices.Sorted(maps.Keys(s.Tables)), func(name string) bool { return s.Tables[name].Status != schema.Equal })
+	return append(unequalTables(s), equal...)
+}
+
+// capital raises the first letter of a sentence that starts with a word of ours.
+func capital(text string) string {
+	for _, word := range []string{"the ", "they ", "matched ", "changed", "removed", "added"} {
+		if strings.HasPrefix(text, word) {
+			return strings.ToUpper(text[:1]) + text[1:]
+		}
+	}
+	return text
+}
+
 // changedColumns lists the columns that have changes, most first.
 func changedColumns(s schema.Summary) []string {
 	changed := slices.DeleteFunc(slices.Sorted(maps.Keys(s.Columns)), func(name string) bool { return s.Columns[name].Changed == 0 })
@@ -166,15 +191,17 @@ func explained(c schema.Cause) string {
 	return fmt.Sprintf("%s of %s (%s)", number(c.Rows), number(c.Of), percent(c.Rows, c.Of))
 }
 
+const inJobFile = " in a job file"
+
 // Remedy says in one line how to accept the differences that a cause explains. It is empty where nothing would.
 func Remedy(c schema.Cause) string {
 	switch {
 	case c.Option != "":
 		return c.Option
 	case strings.Contains(c.Rule, "\n"):
-		return "{" + strings.ReplaceAll(c.Rule, "\n", ", ") + "} in a job file"
+		return "{" + strings.ReplaceAll(c.Rule, "\n", ", ") + "}" + inJobFile
 	case c.Rule != "":
-		return c.Rule + " in a job file"
+		return c.Rule + inJobFile
 	}
 	return ""
 }
