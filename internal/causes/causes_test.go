@@ -133,7 +133,7 @@ func TestCausesInAColumn(t *testing.T) {
 		{"cutting", "1.239|-5.675|9.999", "1.23|-5.67|9.99", "rounding", "cut to 2 decimal places"},
 		{"one round number", "10.04", "10", "", ""},
 		{"wrong rounding", "1.234|5.675", "1.24|5.66", "", ""},
-		{"cents", "19.9|0.05|-7", "1990|5|-700", "factor", "the right is the left times 100"},
+		{"cents", "19.9|0.05|-7", "1990|5|-700", "factor", `"v * 100"`},
 		{"signs", "19.9|-3", "-19.9|3", "factor", "times -1"},
 		{"tax", "19.99|1234.56|777.77", "23.79|1469.13|925.55", "factor", "times 1.19, rounded to 2"},
 		{"one changed number", "10", "20", "", ""},

@@ -35,8 +35,9 @@ type guess struct {
 	// other is a second column that is involved.
 	other string
 
-	votes  int64
-	varied bool
+	// voter is the last pair that voted for it, which counts once.
+	votes, voter int64
+	varied       bool
 }
 
 // credible reports whether explaining some of so many differences is enough to be reported.
@@ -70,7 +71,9 @@ func (b *ballot) vote(p *pair, proposers ...proposer) {
 			if known == nil {
 				known, b.byText[g.text], b.guesses = &g, &g, append(b.guesses, &g)
 			}
-			known.votes++
+			if known.voter != b.pairs {
+				known.votes, known.voter = known.votes+1, b.pairs
+			}
 			known.varied = known.varied || known.witness != g.witness
 		})
 	}

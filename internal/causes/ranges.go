@@ -132,7 +132,7 @@ func (s *study) ranges() (causes []schema.Cause, err error) {
 			if from, to, rows := longestRun(t.ordinals); to-from+1 >= fewest && 2*rows >= cause.Of {
 				cause.Columns, cause.Rows = []string{s.Name(canon.Left, s.Pairing.Key[0])}, rows
 				cause.Text = fmt.Sprintf("they are one unbroken range of %s, from %s to %s", cause.Columns[0], t.series.spell(from), t.series.spell(to))
-				causes = append(causes, s.outside(t.series, from, to).describe(cause))
+				causes = append(causes, s.outside(side, t.series, from, to).describe(cause))
 				continue
 			}
 		}
@@ -159,23 +159,20 @@ func longestRun(numbers []int64) (from, to, most int64) {
 	return from, to, most
 }
 
-// outside has both sides leave out a range of keys.
-func (s *study) outside(in series, from, to int64) (fix remedy) {
-	if in.prefix != "" {
+// outside has a side leave out a range of keys that the other lacks.
+func (s *study) outside(side int, in series, from, to int64) remedy {
+	if in.prefix != "" || s.summary.Left.DuplicateKeys+s.summary.Right.DuplicateKeys > 0 || len(s.side(side).GroupBy) > 0 {
 		return nil
 	}
-	for side := range schema.Sides {
-		term, first, last := s.term(side, s.Pairing.Key[0]), strconv.FormatInt(from, 10), strconv.FormatInt(to, 10)
-		if in.days {
-			first, last = fmt.Sprintf("date(%q)", in.spell(from)), fmt.Sprintf("date(%q)", in.spell(to))
-		}
-		where := fmt.Sprintf("%s < %s or %[1]s > %[3]s", term, first, last)
-		if had := s.side(side).Where; had != "" {
-			where = "(" + had + ") and (" + where + ")"
-		}
-		fix = append(fix, sideOption(side, "where", where)...)
+	first, last := strconv.FormatInt(from, 10), strconv.FormatInt(to, 10)
+	if in.days {
+		first, last = fmt.Sprintf("date(%q)", in.spell(from)), fmt.Sprintf("date(%q)", in.spell(to))
 	}
-	return fix
+	where := fmt.Sprintf("%s < %s or %[1]s > %[3]s", s.term(side, s.Pairing.Key[0]), first, last)
+	if had := s.side(side).Where; had != "" {
+		where = "(" + had + ") and (" + where + ")"
+	}
+	return sideOption(side, "where", where)
 }
 
 // dateRange looks for a column in which the rows fill a few days in a row. Equal rows are not kept, so the days may be all
