@@ -117,11 +117,21 @@ func (r *runner) forwardPace(ctx workflow.Context, child workflow.ChildWorkflowF
 	})
 }
 
-// followPace is the child's end of forwardPace.
-func (r *runner) followPace(ctx workflow.Context) {
+// followPace is the child's end of forwardPace. A pace stays in the channel until it is taken up, so that a workflow
+// that calls take before it continues as new loses none.
+func (r *runner) followPace(ctx workflow.Context) (take func()) {
+	paces := workflow.GetSignalChannel(ctx, paceSignal)
+	take = func() {
+		for paces.Len() > 0 {
+			r.Pace = schema.Pace{} // Decoding into the old pace would keep each limit that the new one lifts.
+			paces.ReceiveAsync(&r.Pace)
+		}
+	}
 	workflow.Go(ctx, func(ctx workflow.Context) {
-		for workflow.GetSignalChannel(ctx, paceSignal).Receive(ctx, &r.Pace) {
+		for workflow.Await(ctx, func() bool { return paces.Len() > 0 }) == nil {
+			take()
 			r.describe(ctx)
 		}
 	})
+	return take
 }
