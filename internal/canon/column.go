@@ -88,6 +88,8 @@ type Column struct {
 	zone        *time.Location
 	tolerance   *tolerance
 	form        form
+	// unquoted marks a side of JSON whose strings count as text, and quoted one of text that counts as JSON's strings.
+	unquoted, quoted [2]bool
 
 	text    [2][]byte // a value's spelling, for each side
 	folded  [2][]byte
@@ -115,7 +117,24 @@ func newColumn(left, right table.Column, key bool, options schema.Compare, zone 
 	case l.Kind == table.Untyped && r.Kind == table.Untyped && c.domain == asText && !key:
 		c.domain = asAuto
 	}
+	c.meetTagged(Left)
+	c.meetTagged(Right)
 	return c
+}
+
+// meetTagged keeps a JSON file's strings apart from another's numbers, and lets them face anything else as text does.
+func (c *Column) meetTagged(side int) {
+	own, other := c.Types[side], c.Types[1-side]
+	switch {
+	case !own.Tagged:
+	case own.Kind == table.Text && other.Tagged && other.Kind != table.Text && !c.named:
+		c.domain, c.quoted[side] = asJSON, true
+	case own.Kind == table.JSON && (c.named || !other.Tagged && other.Kind != table.JSON):
+		c.unquoted[side] = true
+		if d := domainOf(cmp.Or(other.Spells, other.Kind)); !c.named && d != asText {
+			c.domain = d
+		}
+	}
 }
 
 // ComparedAs names the way that the column's values are read.

@@ -35,7 +35,7 @@ func (c *Column) chooseForm() form {
 	l, r := c.Types[Left], c.Types[Right]
 	scale := max(l.Scale, r.Scale)
 	// Where a domain leaves text alone or reads it the same way on both sides, equal text is equal.
-	alike := l == r || isSpelt(l.Kind) && isSpelt(r.Kind) && !c.has(table.Binary) && c.element == 0
+	alike := l == r || isSpelt(l.Kind) && isSpelt(r.Kind) && !c.has(table.Binary) && c.element == 0 && c.quoted == [2]bool{} && c.unquoted == [2]bool{}
 	switch {
 	case c.domain == asText:
 		return form{shape: shapeText, exact: true}
@@ -76,7 +76,7 @@ func (c *Column) Reduce(f *Form, side int, v *table.Vector) {
 	f.source, f.Vector = v, *v
 	kind := c.Types[side].Kind
 	switch {
-	case c.form.shape == shapeRaw || c.form.shape == shapeText && isSpelt(kind) && !c.padded && !c.trimmed && !c.caseless:
+	case c.form.shape == shapeRaw || c.form.shape == shapeText && isSpelt(kind) && !c.padded && !c.trimmed && !c.caseless && !c.unquoted[side]:
 	case c.form.inWord:
 		c.reduceToWords(f, side)
 		return
@@ -209,7 +209,7 @@ func (c *Column) shortcut(f *Form, t table.Type, factor int64, i int) int {
 			small, places, isSmall := ParseSmall(v.Bytes(i))
 			f, fits := smallFloat(small, places)
 			// A typed decimal is never taken for a float's export.
-			if !isSmall || !fits || t.Kind == table.Numeric && max(small, -small) >= table.Pow10[keptByFloat64] {
+			if !isSmall || !fits || t.Kind == table.Numeric && !t.Tagged && max(small, -small) >= table.Pow10[keptByFloat64] {
 				break
 			}
 			words[i] = math.Float64bits(f)

@@ -87,6 +87,9 @@ func (c *Column) read(x *value, side int, v *table.Vector, i int) {
 	switch {
 	case v.Null(i):
 		*x = value{class: classNull}
+	case c.quoted[side]:
+		c.text[side] = appendEscaped(append(c.text[side][:0], byte(classText)), v.Bytes(i))
+		*x = value{class: classJSON, bytes: c.text[side]}
 	case own && c.domain == asNumber:
 		c.readNumber(x, side, v, i)
 	case own && (c.domain == asTime || c.domain == asClock):
@@ -114,12 +117,16 @@ func (c *Column) spell(side int, v *table.Vector, i int) []byte {
 		c.text[side] = table.AppendText(c.text[side][:0], c.Types[side], v, i)
 		return c.text[side]
 	}
-	if c.trimmed {
-		return bytes.TrimSpace(v.Bytes(i))
-	} else if c.padded {
-		return bytes.TrimRight(v.Bytes(i), " ")
+	text := v.Bytes(i)
+	if c.unquoted[side] {
+		text = table.Unquoted(text)
 	}
-	return v.Bytes(i)
+	if c.trimmed {
+		return bytes.TrimSpace(text)
+	} else if c.padded {
+		return bytes.TrimRight(text, " ")
+	}
+	return text
 }
 
 var folder = cases.Fold()
@@ -184,7 +191,12 @@ func (c *Column) readNumber(x *value, side int, v *table.Vector, i int) {
 	default:
 		text := c.spell(side, v, i)
 		*x = value{class: classText, bytes: text}
-		x.parseNumber(text, exported, &c.digits[side])
+		if t.Tagged {
+			// JSON has no floats, so its numbers may be exports of them.
+			c.parseExportedNumber(x, side, text)
+		} else {
+			x.parseNumber(text, exported, &c.digits[side])
+		}
 	}
 }
 

@@ -31,6 +31,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/tieout/tieout/internal/canon"
+	"github.com/tieout/tieout/internal/fault"
 	"github.com/tieout/tieout/internal/source"
 	"github.com/tieout/tieout/internal/store"
 	"github.com/tieout/tieout/internal/table"
@@ -154,8 +155,19 @@ func (r *Run) open(ctx context.Context) (*work, error) {
 }
 
 func (r *Run) with(ctx context.Context, p *plan) (*work, error) {
+	if len(p.Layouts[canon.Left].Columns)+len(p.Layouts[canon.Right].Columns) == 0 {
+		return nil, fault.Inputf("both sides are empty, so there is no column to compare; check that they were written whole")
+	}
 	var sides [2]canon.Side
 	for side, layout := range p.Layouts {
+		if len(layout.Columns) == 0 && !layout.Empty {
+			layout = &source.Layout{Columns: p.Layouts[1-side].Columns, Version: layout.Version, Parts: []int64{0}, Pinned: true, Empty: true}
+			p.Layouts[side] = layout
+		}
+		if layout.Empty {
+			emptied := *r
+			emptied.Sources[side], r = empty{r.Sources[side]}, &emptied
+		}
 		sides[side] = canon.Side{Columns: layout.Columns, PrimaryKey: layout.PrimaryKey}
 	}
 	pairing, err := canon.Pair(sides, fitted(r.Job, sides))

@@ -177,8 +177,8 @@ func (c explainer) Explain(layout *source.Layout, read source.Read) string {
 
 func (s *ruled) Describe(ctx context.Context) (*source.Layout, error) {
 	inner, err := s.inner.Describe(ctx)
-	if err != nil {
-		return nil, err
+	if err != nil || len(inner.Columns) == 0 {
+		return inner, err
 	}
 	shape, err := s.bind(inner.Columns)
 	if err != nil {

@@ -43,6 +43,8 @@ type Layout struct {
 	Pinned bool `json:"pinned,omitempty"`
 	// Fragile says that positions hold only under one snapshot, as block ranges do.
 	Fragile bool `json:"fragile,omitempty"`
+	// Empty says that the source has no rows and so knew no columns, as with the JSON []. These are the other side's.
+	Empty bool `json:"empty,omitempty"`
 	// Detail is the source's own.
 	Detail json.RawMessage `json:"detail,omitempty"`
 	// Inner is the layout beneath a side's rules, where they keep its positions.

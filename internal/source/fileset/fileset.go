@@ -190,7 +190,10 @@ func (l *listing) unite() ([]table.Column, error) {
 		}
 	}
 	inFiles := len(columns)
-	if inFiles == 0 {
+	if inFiles == 0 && !slices.ContainsFunc(l.Files, func(entry listed) bool { return !entry.Info.Evolves || entry.Info.Rows > 0 }) {
+		l.Files = nil
+		return nil, nil
+	} else if inFiles == 0 {
 		return nil, fault.Inputf("%s is empty: it has no header or columns; check that it was written whole", l.Files[0].File.Name)
 	}
 	for _, entry := range l.Files {
@@ -226,18 +229,25 @@ func (l *listing) unite() ([]table.Column, error) {
 	return columns, nil
 }
 
-// agreeOnTypes makes an inferred column untyped if any file has it untyped.
+// agreeOnTypes makes an inferred column untyped if any file has it untyped, and a tagged one JSON if its files disagree.
 func (l *listing) agreeOnTypes() {
-	untyped := map[string]bool{}
+	untyped, tagged := map[string]bool{}, map[string]table.Kind{}
 	for _, entry := range l.Files {
 		for _, column := range entry.Info.Columns {
 			untyped[column.Name] = untyped[column.Name] || column.Type.Kind == table.Untyped
+			if known := cmp.Or(tagged[column.Name], column.Type.Kind); column.Type.Tagged && known != column.Type.Kind {
+				tagged[column.Name] = table.JSON
+			} else if column.Type.Tagged {
+				tagged[column.Name] = known
+			}
 		}
 	}
 	for _, entry := range l.Files {
 		for i, column := range entry.Info.Columns {
 			if entry.Info.Inferred && untyped[column.Name] {
 				entry.Info.Columns[i].Type.Kind = table.Untyped
+			} else if column.Type.Tagged {
+				entry.Info.Columns[i].Type.Kind = tagged[column.Name]
 			}
 		}
 	}

@@ -110,7 +110,7 @@ func candidatesOf(file text.File) []string {
 func (d detail) info(size, rows int64) (info fileset.Info, err error) {
 	info = fileset.Info{Evolves: true, Rows: rows, Extent: size, Whole: d.Whole()}
 	for _, column := range d.Columns {
-		info.Columns = append(info.Columns, table.Column{Name: column.Name, Type: table.Type{Kind: column.kind()}})
+		info.Columns = append(info.Columns, table.Column{Name: column.Name, Type: table.Type{Kind: column.kind(), Tagged: column.kind() != 0}})
 	}
 	info.Detail, err = json.Marshal(d)
 	return info, err
