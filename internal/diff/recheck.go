@@ -87,7 +87,9 @@ func (r *Run) Recheck(ctx context.Context, n int, reopen Reopen) (bool, error) {
 		return false, err
 	}
 	for side, layout := range layouts {
-		if !slices.Equal(layout.Columns, last.work.plan.Layouts[side].Columns) || !slices.Equal(layout.PrimaryKey, last.work.plan.Layouts[side].PrimaryKey) {
+		was := last.work.plan.Layouts[side]
+		stillEmpty := was.Empty && len(layout.Columns) == 0
+		if !stillEmpty && (!slices.Equal(layout.Columns, was.Columns) || !slices.Equal(layout.PrimaryKey, was.PrimaryKey)) {
 			return false, onSide(side, fault.Inputf("the columns have changed since the first reading, so it cannot be rechecked; start a new run"))
 		}
 		again.Sources[side] = &sieve{Source: again.Sources[side], side: side, keys: keys, first: last.work}

@@ -128,6 +128,8 @@ func widen(a, b table.Type) (table.Type, bool) {
 	switch {
 	case a == b:
 		return a, true
+	case a.Tagged && b.Tagged:
+		return wide, false // As text, JSON's "1" would pass for its 1.
 	case has(table.Text) || has(table.Char):
 		// Text could be taken for the spelling of bytes.
 		wide.Kind = table.Text
