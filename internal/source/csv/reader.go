@@ -37,6 +37,8 @@ type reader struct {
 	// ready is how many of its rows can be given out: the rest may turn out to be the footer, of so many rows that are
 	// not blank. Once the text has ended all can, and those from row number footer on are dropped.
 	ready, footer, footerRows int
+	// base is the offset of the buffer's start, as of the last batch.
+	base int64
 	// firsts holds the index in starts of each good row's first field.
 	firsts []uint32
 	batch  source.Batch
@@ -55,6 +57,7 @@ func (f Format) Read(file fileset.File, info fileset.Info, within fileset.Range)
 	for place, column := range within.Columns {
 		r.places[column] = place
 	}
+	r.batch.Place = r.place
 	r.batch.Columns = make([]table.Vector, len(within.Columns))
 	r.text, err = r.file.Open(r.offset, within.To)
 	return r, err
@@ -91,6 +94,7 @@ func (r *reader) Next() (*source.Batch, error) {
 			return nil, err
 		}
 	}
+	r.base = r.offset - int64(r.used)
 	r.sortRows(until)
 	for place, column := range r.columns {
 		r.cutColumn(place, uint32(column))
@@ -99,6 +103,11 @@ func (r *reader) Next() (*source.Batch, error) {
 	r.offset += int64(min(end, len(r.buffer)-r.added) - r.used)
 	r.used, r.row = end, until
 	return &r.batch, nil
+}
+
+// place is source.Batch.Place.
+func (r *reader) place(row int) func() (string, error) {
+	return r.text.Place(r.base + int64(r.index.starts[r.firsts[row]]))
 }
 
 // fill reads and indexes text until it holds a whole row.

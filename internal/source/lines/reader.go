@@ -31,6 +31,8 @@ type reader struct {
 	offset, to          int64
 	ended               bool
 	batch               source.Batch
+	// starts holds the offset of each of the batch's rows.
+	starts []int64
 }
 
 // Read implements fileset.Format.
@@ -40,6 +42,7 @@ func (f format) Read(raw fileset.File, info fileset.Info, within fileset.Range) 
 		return nil, err
 	}
 	r := &reader{file: file, options: f.options, columns: within.Columns, offset: max(within.From, start), to: within.To}
+	r.batch.Place = func(row int) func() (string, error) { return r.text.Place(r.starts[row]) }
 	r.batch.Columns = make([]table.Vector, len(within.Columns))
 	if r.cutter, _, err = f.cutter(); err != nil {
 		return nil, err
@@ -163,5 +166,6 @@ func (r *reader) add(line []byte, at int) {
 		start, end := bounds[2*column], bounds[2*column+1]
 		b.Columns[place].Words[b.Rows] = table.Span(at+start, end-start)
 	}
+	r.starts = append(r.starts[:b.Rows], r.offset+int64(at-r.used))
 	b.Rows++
 }

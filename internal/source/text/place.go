@@ -30,6 +30,18 @@ func (r *Reader) Reject(batch *source.Batch, offset int64, reason string, row []
 	r.rejects.offsets = append(r.rejects.offsets, offset)
 }
 
+// Place returns what says where the row at an offset is, for source.Batch.Place.
+func (r *Reader) Place(offset int64) func() (string, error) {
+	if r.lines == nil {
+		r.lines = &counter{file: r.file}
+	}
+	lines := r.lines
+	return func() (string, error) {
+		rows, err := lines.number(&rejects{rows: make([]source.Reject, 1), offsets: []int64{offset}})
+		return rows[0].Place, err
+	}
+}
+
 // counter numbers the lines at rising offsets, in one pass.
 type counter struct {
 	file File

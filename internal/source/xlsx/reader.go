@@ -29,6 +29,8 @@ type reader struct {
 	done       bool
 	data       []byte
 	batch      source.Batch
+	// numbers holds that of each of the batch's rows.
+	numbers []int64
 }
 
 // Read implements fileset.Format.
@@ -40,6 +42,10 @@ func (f format) Read(file fileset.File, info fileset.Info, within fileset.Range)
 	r.places, r.batch.Columns = slices.Repeat([]int{-1}, r.Columns), make([]table.Vector, len(within.Columns))
 	for place, column := range within.Columns {
 		r.places[column] = place
+	}
+	r.batch.Place = func(row int) func() (string, error) {
+		place := r.place(file, r.numbers[row])
+		return func() (string, error) { return place, nil }
 	}
 	book, err := openWorkbook(file)
 	if err != nil {
@@ -66,7 +72,9 @@ func (r *reader) Next() (*source.Batch, error) {
 	b.Rows, b.Blank, b.Rejected, b.Rejects, r.data = 0, 0, 0, nil, r.data[:0]
 	for i := range b.Columns {
 		b.Columns[i].Words = table.Sized(b.Columns[i].Words, most)
+		b.Columns[i].Numbers = table.Sized(b.Columns[i].Numbers, most)
 		clear(b.Columns[i].Words)
+		clear(b.Columns[i].Numbers)
 	}
 	var rejects []source.Reject
 	for size := 0; !r.done && r.offset < r.to && b.Rows+len(rejects) < most && size < batchBytes; {
@@ -109,9 +117,10 @@ func (r *reader) add(one *row) (why string) {
 	for _, c := range one.cells {
 		if place := r.places[c.column-r.First]; place >= 0 {
 			r.batch.Columns[place].Words[r.batch.Rows] = table.Span(len(r.data)+c.start, c.end-c.start)
+			r.batch.Columns[place].Numbers[r.batch.Rows] = c.number
 		}
 	}
-	r.data = append(r.data, one.data...)
+	r.data, r.numbers = append(r.data, one.data...), append(r.numbers[:r.batch.Rows], one.number)
 	r.batch.Rows++
 	return ""
 }

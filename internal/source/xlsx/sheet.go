@@ -23,7 +23,7 @@ type row struct {
 
 type cell struct {
 	column, start, end int
-	boolean            bool
+	boolean, number    bool
 }
 
 func (r *row) text(c cell) []byte { return r.data[c.start:c.end] }
@@ -187,7 +187,7 @@ func (s *sheet) readCell(r *row, last int) int {
 	case formula && (!saved || len(s.value) == 0 && kind != formulaText || s.book.uncalculated && string(s.value) == "0" && kind == 'n'):
 		r.blame(c, "a formula with no saved value", "; open the workbook in Excel and save it")
 	case len(s.value) > 0:
-		c.boolean = kind == 'b'
+		c.boolean, c.number = kind == 'b', kind == 'n'
 		if !s.appendValue(r, kind, style) {
 			r.data = append(r.data, s.value...)
 			r.blame(c, "a value that does not fit its type", "")
