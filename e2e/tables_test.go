@@ -78,7 +78,7 @@ func TestWholeDatabases(t *testing.T) {
 	testserver.SQL(t, fresh, `update orders set note = 'x' where id = 250000; insert into sales."a.""b%" values (1);
 		create table keyed (a int, b int primary key)`)
 
-	s := start(t, "tieout diff '%s' '%s' --tables '*' --json --run-id all --out all.jsonl", old, fresh).exits(3).summary()
+	s := start(t, "tieout diff '%s' '%s' --tables '*' --json --run-id all --shards 3 --out all.jsonl", old, fresh).exits(3).summary()
 	got := map[string]schema.Status{}
 	for name, table := range s.Tables {
 		got[name] = table.Status
@@ -95,7 +95,7 @@ func TestWholeDatabases(t *testing.T) {
 
 	// The resume reads only the table that failed.
 	testserver.SQL(t, fresh, "drop table keyed, orders; create table keyed (a int primary key, b int)")
-	again := start(t, "tieout diff '%s' '%s' --tables '*' --json --run-id all", old, fresh).exits(1).summary()
+	again := start(t, "tieout diff '%s' '%s' --tables '*' --json --run-id all --shards 3", old, fresh).exits(1).summary()
 	if again.Tables["keyed"].Status != schema.Equal || again.Equal != s.Equal {
 		t.Errorf("got %+v", again)
 	}

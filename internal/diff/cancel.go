@@ -189,14 +189,25 @@ func (s *shard) refill(due bool) error {
 	return nil
 }
 
-// waits reports whether a side has got somewhere that it can be resumed from. A file can stop after any batch, so it
-// goes on until a database has got to the end of a range.
+// longRange is twice what a database is expected to put in a range.
+const longRange = 500_000
+
+// waits reports whether a side is to stay where it can be resumed from, until the other has got to such a place too.
+// A file can stop after any batch, so it goes on until a database has got to the end of a range. A database goes on
+// too beside a view or a query, all of whose remaining rows would else face nothing.
 func (s *shard) waits(i int) bool {
 	stopped := func(side *side) bool {
 		at, resumable := side.Position()
 		return side.ended || resumable && at != side.Split.From
 	}
-	return stopped(&s.sides[i]) && (!s.plan.Layouts[i].Pinned || s.plan.Layouts[1-i].Pinned || stopped(&s.sides[1-i]))
+	if other := &s.sides[1-i]; !stopped(&s.sides[i]) {
+		return false
+	} else if s.plan.Layouts[1-i].Pinned || stopped(other) {
+		return true
+	} else if at, _ := other.Position(); len(s.plan.Layouts[1-i].Parts) == 1 || at == other.Split.From && other.Rows > longRange {
+		return false
+	}
+	return !s.plan.Layouts[i].Pinned
 }
 
 func (s *shard) load(i int) error {
