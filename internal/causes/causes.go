@@ -10,7 +10,9 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"maps"
 	"runtime"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -26,45 +28,57 @@ const storedName = "results/findings/all.json"
 
 // Of returns the findings of a resolved run. The first call works them out and stores them.
 func Of(ctx context.Context, run *diff.Run, summary schema.Summary) (schema.Findings, error) {
-	if summary.Changed+summary.Removed+summary.Added == 0 {
+	if summary.Tables == nil || summary.Differences() == 0 {
+		return ofTable(ctx, run, summary, "")
+	}
+	// Each table keeps its own, as a resumed run may come to have more tables.
+	tables, err := run.Tables(ctx)
+	names := slices.Collect(maps.Keys(tables))
+	each := make([]schema.Findings, len(names))
+	var group errgroup.Group
+	group.SetLimit(2)
+	for i, name := range names {
+		group.Go(func() (err error) {
+			each[i], err = ofTable(ctx, tables[name], summary.Tables[name], name)
+			return err
+		})
+	}
+	err = cmp.Or(group.Wait(), err)
+	findings := schema.Findings{Tables: map[string]schema.Findings{}}
+	for i, name := range names {
+		findings.Tables[name] = each[i]
+	}
+	return findings, err
+}
+
+func ofTable(ctx context.Context, run *diff.Run, summary schema.Summary, table string) (schema.Findings, error) {
+	if summary.Differences() == 0 {
 		return schema.Findings{}, nil
 	}
 	findings, err := store.GetJSON[schema.Findings](ctx, run.Store, storedName)
 	if !errors.Is(err, fs.ErrNotExist) {
 		return findings, err
 	}
-	if findings, err = find(ctx, run, summary); err != nil {
-		return findings, err
+	s, err := open(ctx, run, summary)
+	if s.table = table; err == nil {
+		findings, err = s.findings()
 	}
-	if err := store.CreateJSON(ctx, run.Store, storedName, findings); err != nil && !errors.Is(err, fs.ErrExist) {
+	if err == nil {
+		err = store.CreateJSON(ctx, run.Store, storedName, findings)
+	}
+	if err != nil && !errors.Is(err, fs.ErrExist) {
 		return findings, err
 	}
 	// What is read back is the same for every caller, and is valid UTF-8.
 	return store.GetJSON[schema.Findings](ctx, run.Store, storedName)
 }
 
-func find(ctx context.Context, run *diff.Run, summary schema.Summary) (findings schema.Findings, err error) {
-	if len(summary.Tables) == 0 {
-		s, err := open(ctx, run, summary)
-		if err != nil {
-			return findings, err
-		}
-		return s.findings()
-	}
-	tables, err := run.Tables(ctx)
-	findings.Tables = map[string]schema.Findings{}
-	for name, table := range tables {
-		if err == nil {
-			findings.Tables[name], err = find(ctx, table, summary.Tables[name])
-		}
-	}
-	return findings, err
-}
-
 // study is the search for one table's causes.
 type study struct {
 	*diff.Results
-	ctx     context.Context
+	ctx context.Context
+	// table is its name in a run over many.
+	table   string
 	job     schema.Job
 	summary schema.Summary
 	zone    *time.Location

@@ -189,7 +189,7 @@ func (s *study) tally(guesses [][]*guess) (causes []schema.Cause, totals []schem
 			}
 			again := slices.ContainsFunc(causes, func(known schema.Cause) bool { return g.other != "" && known.Text == g.text })
 			if g.credible(cause.Rows, cause.Of) && !again {
-				causes = append(causes, g.remedy.describe(cause))
+				causes = append(causes, s.describe(cause, g.remedy))
 			}
 		}
 	}

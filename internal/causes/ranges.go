@@ -132,7 +132,7 @@ func (s *study) ranges() (causes []schema.Cause, err error) {
 			if from, to, rows := longestRun(t.ordinals); to-from+1 >= fewest && 2*rows >= cause.Of {
 				cause.Columns, cause.Rows = []string{s.Name(canon.Left, s.Pairing.Key[0])}, rows
 				cause.Text = fmt.Sprintf("they are one unbroken range of %s, from %s to %s", cause.Columns[0], t.series.spell(from), t.series.spell(to))
-				causes = append(causes, s.outside(side, t.series, from, to).describe(cause))
+				causes = append(causes, s.describe(cause, s.outside(side, t.series, from, to)))
 				continue
 			}
 		}

@@ -20,10 +20,16 @@ type setting struct {
 	value, flag string
 }
 
-func (r remedy) describe(cause schema.Cause) schema.Cause {
+// describe gives a cause its remedy. That of one table among many is an override, which no flag can give.
+func (s *study) describe(cause schema.Cause, r remedy) schema.Cause {
 	var flags []string
-	for _, s := range r {
-		flags = append(flags, s.flag)
+	r = slices.Clone(r)
+	for i, one := range r {
+		forAllTables := len(one.path) < 3 && one.path[len(one.path)-1] != "where"
+		if s.table != "" && !forAllTables {
+			r[i].path, r[i].flag = append([]string{"overrides", s.table}, one.path...), ""
+		}
+		flags = append(flags, r[i].flag)
 	}
 	if !slices.Contains(flags, "") {
 		cause.Option = strings.Join(flags, " ")

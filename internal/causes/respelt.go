@@ -243,7 +243,7 @@ func (s *study) respelt() ([]schema.Cause, error) {
 		cause.Rows += met
 	}
 	cause.Text = "they meet added rows but for spelling: " + strings.Join(texts, "; ")
-	return []schema.Cause{fix.describe(cause)}, err
+	return []schema.Cause{s.describe(cause, fix)}, err
 }
 
 // nameSpelling returns the guess that best tells how some pairs of rows differ in one of the identifying columns.

@@ -21,7 +21,7 @@ const shownDifferences = 10
 func (t *attempt) present(ctx context.Context, summary schema.Summary, took time.Duration) (err error) {
 	t.job.Params = summary.Params
 	page := report.Page{Job: t.job, Summary: summary, Took: took}
-	if resolved := !t.elsewhere && summary.Shards.Failed == 0 && summary.Changed+summary.Removed+summary.Added > 0; resolved {
+	if resolved := !t.elsewhere && summary.Shards.Failed == 0 && summary.Differences() > 0; resolved {
 		if page.Findings, err = causes.Of(ctx, t.results(), summary); err == nil && !t.json {
 			err = page.Load(ctx, t.results(), shownDifferences)
 		}

@@ -105,7 +105,7 @@ func writeHTML(r *result, w io.Writer) error {
 		if page.Sections = append(page.Sections, s); len(s.Changed) > 0 {
 			s.MostInOne = p.summary.Columns[s.Changed[0]].Changed
 		}
-		if differing(p.summary) > 0 {
+		if p.summary.Differences() > 0 {
 			if err := cmp.Or(s.chart(r, p), s.list(r, p)); err != nil {
 				return err
 			}
@@ -132,7 +132,7 @@ func asJSON[T any](value T) string {
 
 func (s *section) chart(r *result, p part) error {
 	const fewest = 10
-	if differing(p.summary) < fewest {
+	if p.summary.Differences() < fewest {
 		return nil
 	}
 	bands, err := causes.Spread(r.ctx, p.run, p.summary)

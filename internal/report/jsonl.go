@@ -11,7 +11,7 @@ import (
 
 func writeJSONLines(r *result, w io.Writer) error {
 	for _, p := range r.parts {
-		if differing(p.summary) == 0 {
+		if p.summary.Differences() == 0 {
 			continue
 		}
 		start := []byte("{")

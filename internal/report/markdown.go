@@ -146,7 +146,7 @@ func (m *markdown) details(r *result, p part, f schema.Findings, rows int) error
 		}
 		m.row(code(t.Column), grouped(t.Left), grouped(t.Right), signed(t.Gap))
 	}
-	if differing(s) == 0 {
+	if s.Differences() == 0 {
 		return nil
 	}
 	results, err := p.run.Results(r.ctx)

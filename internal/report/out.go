@@ -79,7 +79,7 @@ func publish(ctx context.Context, access *connections.Access, r *result) error {
 		if f := formatOf(name); f.whole != nil {
 			err = put(name, func(w io.Writer) error { return f.whole(r, w) })
 		} else if f.flat != nil {
-			err = putEach(name, func(s schema.Summary) bool { return differing(s) > 0 }, func(p part, w io.Writer) error {
+			err = putEach(name, func(s schema.Summary) bool { return s.Differences() > 0 }, func(p part, w io.Writer) error {
 				results, err := p.run.Results(ctx)
 				if err != nil {
 					return err

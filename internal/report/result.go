@@ -51,8 +51,6 @@ func (p part) findings(all schema.Findings) schema.Findings {
 
 // The rest puts a summary into the words that every report uses. They may hold users' text.
 
-func differing(s schema.Summary) int64 { return s.Changed + s.Removed + s.Added }
-
 func unequalTables(s schema.Summary) []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(s.Tables)), func(name string) bool { return s.Tables[name].Status == schema.Equal })
 }
@@ -61,7 +59,7 @@ var verdictWords = map[schema.Status]string{schema.Equal: "Equal", schema.Differ
 
 // verdict is the sentence that follows the status.
 func verdict(s schema.Summary) string {
-	rows := s.Equal + differing(s)
+	rows := s.Equal + s.Differences()
 	switch {
 	case s.Only != "":
 		return "the table is only on the " + s.Only + "."
@@ -77,10 +75,10 @@ func verdict(s schema.Summary) string {
 		return fmt.Sprintf("%s of %s failed.", number(int64(s.Shards.Failed)), Count(int64(s.Shards.Total), "shard"))
 	case s.Status == schema.Incomplete:
 		return Count(s.Left.Rejected+s.Right.Rejected, "malformed row") + " could not be compared."
-	case differing(s) == 0:
+	case s.Differences() == 0:
 		return "the rows agree, but the sides do not have the same columns."
 	}
-	return fmt.Sprintf("%s of %s (%s).", number(differing(s)), Count(rows, "row"), percent(differing(s), rows))
+	return fmt.Sprintf("%s of %s (%s).", number(s.Differences()), Count(rows, "row"), percent(s.Differences(), rows))
 }
 
 func tablesVerdict(s schema.Summary) string {
@@ -94,10 +92,10 @@ func tablesVerdict(s schema.Summary) string {
 		return fmt.Sprintf("both sides hold the same %s, in %s.", Count(s.Equal, "row"), tables)
 	case s.Status == schema.Incomplete:
 		return fmt.Sprintf("%s of %s could not be compared in full, and %s more differ.", number(count[schema.Incomplete]), tables, number(count[schema.Different]))
-	case differing(s) == 0:
+	case s.Differences() == 0:
 		return fmt.Sprintf("%s of %s.", number(count[schema.Different]), tables)
 	}
-	return fmt.Sprintf("%s of %s, and %s of %s.", number(count[schema.Different]), tables, number(differing(s)), Count(s.Equal+differing(s), "row"))
+	return fmt.Sprintf("%s of %s, and %s of %s.", number(count[schema.Different]), tables, number(s.Differences()), Count(s.Equal+s.Differences(), "row"))
 }
 
 // rechecked is empty unless the differing keys were read again.
@@ -116,7 +114,7 @@ func matchedBy(s schema.Summary) string {
 		return ""
 	case len(s.Key) > 0:
 		return "matched by " + names(s.Key)
-	case differing(s) == 0:
+	case s.Differences() == 0:
 		return "matched as whole rows"
 	}
 	return "matched as whole rows; name a --key to see what changed"

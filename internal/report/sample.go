@@ -30,7 +30,7 @@ func sampleNote(sizes [3]int64, s schema.Summary) string {
 		return "Every difference is listed."
 	}
 	return fmt.Sprintf("This is only a sample: %s of %s differences, the first of each kind by key. An .xlsx, .csv, .jsonl or .parquet output has them all.",
-		number(sizes[0]+sizes[1]+sizes[2]), number(differing(s)))
+		number(sizes[0]+sizes[1]+sizes[2]), number(s.Differences()))
 }
 
 var errEnough = errors.New("enough")

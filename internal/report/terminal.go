@@ -32,7 +32,7 @@ type Page struct {
 func (p *Page) Load(ctx context.Context, run *diff.Run, n int) error {
 	r := result{ctx: ctx, run: run, summary: p.Summary}
 	err := r.open()
-	if at := slices.IndexFunc(r.parts, func(t part) bool { return differing(t.summary) > 0 }); err == nil && at >= 0 {
+	if at := slices.IndexFunc(r.parts, func(t part) bool { return t.summary.Differences() > 0 }); err == nil && at >= 0 {
 		p.Table = r.parts[at].name
 		p.First, err = First(ctx, r.parts[at].run, n)
 	}
@@ -73,8 +73,6 @@ func (out *printer) line(parts ...string) {
 	out.WriteString(strings.TrimRight(strings.Join(parts, ""), " ") + "\n")
 }
 
-func (p Page) differing() int64 { return differing(p.Summary) }
-
 func (p Page) heading(out *printer, title string) {
 	if p.Table != "" {
 		title += " (" + columnName(p.Table) + ")"
@@ -110,7 +108,7 @@ func (p Page) counts(out *printer) {
 	}
 	out.line()
 	row(green, "equal", s.Equal, out.paint(faint, matchedBy(s)))
-	if p.differing() > 0 {
+	if p.Summary.Differences() > 0 {
 		row(yellow, "changed", s.Changed, "")
 		row(red, "removed", s.Removed, out.paint(faint, "only on the left"+unconfirmed))
 		row(cyan, "added", s.Added, out.paint(faint, "only on the right"+unconfirmed))
@@ -138,7 +136,7 @@ func (p Page) tables(out *printer) {
 	for _, name := range unequal {
 		s := p.Summary.Tables[name]
 		text := strings.TrimSuffix(verdict(s), ".")
-		if differing(s) > 0 {
+		if s.Differences() > 0 {
 			text += fmt.Sprintf(": %s changed, %s removed, %s added", number(s.Changed), number(s.Removed), number(s.Added))
 		}
 		out.line("  ", out.paint(statusStyles[s.Status], pad(columnName(name), nameWidth)), "  ", OneLine(text))
@@ -209,7 +207,7 @@ func (p Page) differences(out *printer) {
 		return
 	}
 	title := "Differences"
-	if int64(len(p.First)) < p.differing() {
+	if int64(len(p.First)) < p.Summary.Differences() {
 		title = fmt.Sprintf("First %d differences", len(p.First))
 	}
 	p.heading(out, title)
@@ -274,7 +272,7 @@ func (p Page) footer(out *printer) {
 	out.line(out.paint(faint, text+"."))
 	complete := slices.IndexFunc(p.Job.Out, func(name string) bool { return !formatOf(name).samples })
 	switch {
-	case s.Shards.Failed > 0 || p.differing() == 0:
+	case s.Shards.Failed > 0 || p.Summary.Differences() == 0:
 	case complete < 0:
 		out.line(out.paint(faint, "To save every difference: tieout show "+s.Run+" --out differences.csv"))
 	case s.Tables != nil && formatOf(p.Job.Out[complete]).flat != nil:

@@ -201,7 +201,7 @@ func (b *workbook) details(p part, f schema.Findings) {
 		}
 		b.counts(subject(c), c.Rows, c.Of)
 		if remedy := Remedy(c); remedy != "" {
-			c.Text += "; accept with " + remedy
+			c.Text += " — accept with " + remedy
 		}
 		b.Text(xlsx.Plain, []byte(c.Text))
 	}
