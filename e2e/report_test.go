@@ -19,8 +19,8 @@ const hostile = `<img src=x onerror="document.title='run'"></script>|*a*`
 func reportOn(t *testing.T) {
 	t.Helper()
 	enter(t)
-	write(t, "left.csv", asCSV(orders(20_000, false))+"20002,12345678901234567890,=1+1\n")
-	write(t, "right.csv", asCSV(orders(20_000, true))+`20002,2.50,"`+strings.ReplaceAll(hostile, `"`, `""`)+"\u200b\"\n")
+	write(t, "left.csv", asCSV(orders(20_000, false))+"99999,12345678901234567890,=1+1\n")
+	write(t, "right.csv", asCSV(orders(20_000, true))+`99999,2.50,"`+strings.ReplaceAll(hostile, `"`, `""`)+"\u200b\"\n")
 	start(t, "tieout diff left.csv right.csv --key id --run-id r -o r.html -o r.md -o r.xlsx").exits(1)
 	start(t, "rm left.csv right.csv; tieout show r -o again.html -o again.md -o again.xlsx").exits(0)
 	for _, extension := range []string{".html", ".md", ".xlsx"} {
@@ -46,7 +46,7 @@ func browse(t *testing.T, name string) context.Context {
 	lacking(t, "chromium", err)
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(program), chromedp.DisableGPU,
 		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.Flag("no-sandbox", os.Geteuid() == 0))
-	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Minute)
+	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 	t.Cleanup(cancel)
 	ctx, cancel = chromedp.NewExecAllocator(ctx, options...)
 	t.Cleanup(cancel)
@@ -76,14 +76,14 @@ func TestTheHTMLReportInABrowser(t *testing.T) {
 		`performance.getEntriesByType("resource")`:                           "",
 		`document.documentElement.scrollWidth <= 390`:                        "true",
 		`getComputedStyle(document.querySelector("header")).borderLeftWidth`: "5px",
-		`document.querySelectorAll(".spread rect").length > 40`:              "true",
-		visible + `.length`:                                                  "62",
+		`[...document.querySelectorAll(".spread title")].reduce((n, t) => n + parseInt(t.textContent), 0)`: "62",
+		visible + `.length`: "62",
 	} {
 		shows(ctx, t, expression, want)
 	}
-	must(t, chromedp.Do(ctx, chromedp.SendKeys("input", "ONERROR")))
+	must(t, chromedp.Do(ctx, chromedp.SendKeys(chromedp.CSS("input"), "ONERROR")))
 	shows(ctx, t, visible+`.map(r => r.querySelectorAll("ins")[1].textContent)`, hostile+"U+200B")
-	must(t, chromedp.Do(ctx, chromedp.Reload(), chromedp.SendKeys("select", "r")))
+	must(t, chromedp.Do(ctx, chromedp.Reload(), chromedp.SendKeys(chromedp.CSS("select"), "r")))
 	shows(ctx, t, `document.querySelector("output").value`, "20 of 62 listed rows")
 }
 
@@ -96,7 +96,7 @@ print([(sheet.title, sheet.max_row) for sheet in book][1:], book.worksheets[0]["
 for cell in book["Changed"][42]: print(cell.data_type, cell.fill.patternType, cell.number_format, ascii(cell.value)[:23])
 `)
 	want := `[('Changed', 42), ('Removed', 21), ('Added', 2)] Different: 62 of 20,002 rows (0.31%).
-s None General '20002'
+s None General '99999'
 s solid General '12345678901234567890'
 n solid 0.00 2.5
 s solid General '=1+1'
@@ -141,5 +141,5 @@ func TestRejectedRowsAreWrittenAndLeaveTheRestUnconfirmed(t *testing.T) {
 	if !strings.Contains(read(t, "bad.csv"), `"2,b,c"`) || !strings.Contains(read(t, "r.md"), "added rows are unconfirmed") {
 		t.Errorf("got\n%s\n%s", read(t, "bad.csv"), read(t, "r.md"))
 	}
-	start(t, "tieout diff left.csv right.csv --rejects bad.csv -o ./bad.csv").exits(2).says("rejects: bad.csv is also an out")
+	start(t, "tieout diff left.csv right.csv --rejects bad.csv -o ./bad.csv").exits(2).says("rejects: .*bad.csv is also an out")
 }

@@ -74,11 +74,15 @@ type total struct {
 
 const both = 2
 
+// manyChanged is how many changed rows make it too slow to add up the columns that are not changed in any.
+const manyChanged = 100_000
+
 func (s *study) newTotals() []total {
 	totals := make([]total, len(s.Pairing.Columns))
 	for c, column := range s.Pairing.Columns {
 		as := column.ComparedAs()
-		totals[c].none = column.Key && len(s.Pairing.Key) > 0 || s.changes(c)+s.summary.Removed+s.summary.Added == 0 ||
+		differs := s.changes(c) > 0 || s.summary.Removed+s.summary.Added > 0 && s.summary.Changed <= manyChanged
+		totals[c].none = column.Key && len(s.Pairing.Key) > 0 || !differs ||
 			as != "number" && as != "auto" && as != "json" && len(s.Pairing.Key) > 0 ||
 			column.Types[canon.Left].Kind == table.Text && column.Types[canon.Right].Kind == table.Text && as != "number"
 	}

@@ -123,6 +123,8 @@ func matchedBy(s schema.Summary) string {
 func warnings(s schema.Summary) (all []string) {
 	for i, side := range []schema.SideSummary{s.Left, s.Right} {
 		the := "The " + schema.Sides[i] + " side has "
+		// A table that is on one side only has a line of its own.
+		side.ExtraColumns = slices.DeleteFunc(slices.Clone(side.ExtraColumns), func(name string) bool { return s.Only != "" || s.Tables[strings.TrimSuffix(name, ".*")].Only != "" })
 		if n := len(side.ExtraColumns); n > 0 {
 			all = append(all, the+Count(int64(n), "extra column")+": "+names(side.ExtraColumns)+". Use --ignore to allow that.")
 		}

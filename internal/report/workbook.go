@@ -19,14 +19,12 @@ import (
 type workbook struct {
 	*xlsx.Writer
 	*result
-	// sheetRows is how many differences a sheet holds.
-	sheetRows int64
 	// sheets lists each table's sheets.
 	sheets map[string][]string
 }
 
 func writeWorkbook(r *result, w io.Writer) error {
-	return (&workbook{xlsx.NewWriter(w), r, xlsx.MostRows - 1, map[string][]string{}}).write()
+	return (&workbook{xlsx.NewWriter(w), r, map[string][]string{}}).write()
 }
 
 func (b *workbook) write() error {
@@ -77,7 +75,7 @@ func (b *workbook) differences(p part, change diff.Change) error {
 	return results.InOrder(min(p.run.Memory/4, 32<<20), func(d diff.Differences, row int) error {
 		if d.Change(row) != change {
 			return nil
-		} else if rows++; (rows-1)%b.sheetRows == 0 {
+		} else if rows++; (rows-1)%(xlsx.MostRows-1) == 0 {
 			b.startSheet(p, change, pairing, columns, d, row)
 		}
 		b.Row()
