@@ -74,15 +74,16 @@ func add(ctx context.Context, c client.Client, s starter.Schedule, job schema.Jo
 	// The list lags, and the user's next command may well be to read it.
 	for range 50 {
 		all, err := starter.Schedules(ctx, c)
-		if at := slices.IndexFunc(all, func(listed starter.Scheduled) bool { return listed.ID == s.ID }); at >= 0 {
-			say("schedule %s is added; next run: %s", s.ID, next(all[at]))
-			return nil
-		} else if err != nil {
+		if err != nil || slices.ContainsFunc(all, func(listed starter.Scheduled) bool { return listed.ID == s.ID }) {
 			break
 		}
 		time.Sleep(100 * time.Millisecond)
 	}
-	say("schedule %s is added", s.ID)
+	added, err := starter.FindSchedule(ctx, c, s.ID)
+	if err != nil {
+		return fmt.Errorf("schedule %s is added, but cannot be read back: %w", s.ID, err)
+	}
+	say("schedule %s is added; next run: %s", s.ID, next(added.Scheduled))
 	return nil
 }
 
