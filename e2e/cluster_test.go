@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"syscall"
@@ -95,4 +96,16 @@ func TestMoreShardsThanOneHistoryHolds(t *testing.T) {
 	if summary.Shards.Total != 600 {
 		t.Errorf("shards: %+v", summary.Shards)
 	}
+}
+
+func TestTheExamplesOfTheGoClient(t *testing.T) {
+	starter, err := filepath.Abs("../starter")
+	must(t, err)
+	s := newSite(t).withCluster(false)
+	s.writeOrders(20_000)
+	s.do("go test -C '%s' -c -o '%s'", starter, s.path("examples"))
+	s.worker()
+	s.do("tieout diff %s --run-id orders-1 --shards 1 --rows-per-second 10 --detach", bothFiles)
+	contains(t, s.do("./examples -test.run TestExamples -examples"),
+		"concurrency 2, at most 500 rows a second", "different with 40 changed rows", "@data/a.csv against @data/b.parquet at 30 2 * * *")
 }
