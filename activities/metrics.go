@@ -42,7 +42,7 @@ func Metrics() []prometheus.Collector {
 		rowsRead.WithLabelValues(side)
 		bytesRead.WithLabelValues(side)
 	}
-	for _, step := range []Step{Cancel, diff.Rekey, diff.Match, diff.Fetch, diff.Resolve} {
+	for _, step := range []Step{Cancel, diff.Rekey, diff.Match, diff.Fetch, diff.Resolve, Groups} {
 		for _, counter := range []*prometheus.CounterVec{shardsDone, shardsFailed, shardsRetried} {
 			counter.WithLabelValues(StepName(step))
 		}

@@ -124,6 +124,7 @@ func TestDeploy(t *testing.T) {
 		}
 		worker := config.Services["worker"]
 		s.deployed(worker.Command, worker.Environment, read(t, deploy+"/connections.yaml"))
-		s.do("temporal %s --help", strings.Join(config.Services["temporal"].Command, " "))
+		help := s.do("temporal server start-dev --help")
+		contains(t, help, slices.DeleteFunc(config.Services["temporal"].Command, func(word string) bool { return !strings.HasPrefix(word, "--") })...)
 	})
 }

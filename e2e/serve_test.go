@@ -4,15 +4,19 @@ import (
 	"crypto/x509"
 	"encoding/base64"
 	"encoding/pem"
+	"html"
 	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"os"
 	"regexp"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/tieout/tieout/schema"
 )
 
 const adminToken = "planted-admin-token"
@@ -51,6 +55,11 @@ func TestServeAnswersOnlyToItsToken(t *testing.T) {
 		expect(http.StatusOK, http.MethodGet, path, "Authorization", "Bearer "+token)
 	}
 	expect(http.StatusForbidden, http.MethodPost, "/api/v1/namespaces/default/workflows/r/terminate", "Authorization", basic(token), "Sec-Fetch-Site", "cross-site")
+	const title = "@lake/dt={{day}}/*_a_*.csv#b [c](https://d.example) <e> ~~f~~ `g` | $h$ & --i"
+	_, page := fetch(t, http.DefaultClient, http.MethodGet, d.url+"/render?content="+url.QueryEscape(schema.NotMarkdown(title)), "Authorization", basic(token))
+	if !strings.Contains(html.UnescapeString(page), title) {
+		t.Errorf("the UI shows a title as %s", page[max(0, len(page)-500):])
+	}
 	if open := listeners(t, d.cmd.Process.Pid); len(open) != 1 {
 		t.Errorf("it listens on %v", open)
 	}

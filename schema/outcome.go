@@ -56,7 +56,8 @@ func FailureOf(run string, job Job, cause string, cancelled bool) Outcome {
 	return Outcome{Run: run, Name: job.Name, Status: "failed", Text: job.Title() + ": failed. " + cause, Error: cause}
 }
 
-var markup = regexp.MustCompile("[\\\\`*_{}<>\\[\\]()#+!|~&:.=@-]")
+// markup holds no more than it must: the UI shows the backslash before an @ or a =, and Temporal's CLI shows them all.
+var markup = regexp.MustCompile("[\\\\`*_{}<>\\[\\]#|~&$^]|://|--")
 
 // NotMarkdown keeps Temporal's UI from reading a text as Markdown.
 func NotMarkdown(text string) string { return markup.ReplaceAllString(text, `\$0`) }
