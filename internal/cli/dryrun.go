@@ -1,15 +1,19 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"os"
+	"text/tabwriter"
 
 	"github.com/tieout/tieout/internal/diff"
 	"github.com/tieout/tieout/internal/memory"
 	"github.com/tieout/tieout/internal/report"
 	"github.com/tieout/tieout/internal/sides"
 	"github.com/tieout/tieout/internal/store"
+	"github.com/tieout/tieout/internal/tables"
 )
 
 // shownRows is how many rows of each side a dry run shows.
@@ -17,6 +21,9 @@ const shownRows = 5
 
 // dryRun shows what the job would do. It plans in a store of its own, which it removes.
 func (t *attempt) dryRun(ctx context.Context) (err error) {
+	if len(t.job.Tables) > 0 {
+		return t.showPairs(ctx)
+	}
 	dir, err := os.MkdirTemp("", "tieout-dry-run-")
 	if err != nil {
 		return err
@@ -37,4 +44,27 @@ func (t *attempt) dryRun(ctx context.Context) (err error) {
 		return printJSON(page)
 	}
 	return page.Print(os.Stdout)
+}
+
+// showPairs shows which tables a run over many would compare.
+func (t *attempt) showPairs(ctx context.Context) error {
+	pairs, err := tables.Run{Run: &diff.Run{Job: t.job}, Access: t.access}.List(ctx)
+	if err != nil {
+		return err
+	}
+	type shown struct {
+		Left  string `json:"left,omitempty"`
+		Right string `json:"right,omitempty"`
+		Error string `json:"error,omitempty"`
+	}
+	all, page := map[string]shown{}, tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(page, "LEFT\tRIGHT")
+	for _, p := range pairs {
+		all[p.Name] = shown{p.Sides[0].Name, p.Sides[1].Name, p.Clash}
+		fmt.Fprintf(page, "%s\t%s\t%s\n", report.OneLine(cmp.Or(p.Sides[0].Name, "-")), report.OneLine(cmp.Or(p.Sides[1].Name, "-")), report.OneLine(p.Clash))
+	}
+	if t.json {
+		return printJSON(map[string]map[string]shown{"tables": all})
+	}
+	return page.Flush()
 }

@@ -85,7 +85,7 @@ func (m Memory) folder(name string) string {
 	if name == "" {
 		return m.prefix
 	}
-	return m.prefix + name + "/"
+	return m.prefix + strings.TrimSuffix(name, "/") + "/"
 }
 
 // List implements Store.

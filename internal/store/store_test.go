@@ -24,6 +24,14 @@ func TestS3(t *testing.T) {
 	conform(t, func(t *testing.T) store.Store { return open(t, testserver.S3(t)) })
 }
 
+// A store in memory does no I/O to cancel, and has nothing outside it to reach.
+func TestMemory(t *testing.T) {
+	for _, test := range []func(*testing.T, store.Store){readsBack, missing, race, folders} {
+		test(t, store.InMemory(1<<30))
+	}
+	is(t, store.InMemory(3).Create(t.Context(), "a", []byte("four")), store.ErrFull)
+}
+
 func conform(t *testing.T, fresh func(*testing.T) store.Store) {
 	for name, test := range map[string]func(*testing.T, store.Store){
 		"objects come back whole and in part": readsBack,
