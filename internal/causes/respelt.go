@@ -235,10 +235,11 @@ func (s *study) respelt() ([]schema.Cause, error) {
 		return nil, err
 	}
 	for pass := uint64(1); pass < passes && err == nil; pass++ {
-		to, met := (pass+1)*step, int64(0)
+		to := (pass + 1) * step
 		if pass == passes-1 {
 			to = math.MaxUint64
 		}
+		var met int64
 		met, _, err = s.meet(best, pass*step+1, to)
 		cause.Rows += met
 	}

@@ -38,7 +38,7 @@ func isASCII(text []byte) bool {
 }
 
 func sameButCase(a, b []byte) bool {
-	return bytes.EqualFold(a, b) || !(isASCII(a) && isASCII(b)) && bytes.Equal(cases.Fold().Bytes(a), cases.Fold().Bytes(b))
+	return bytes.EqualFold(a, b) || (!isASCII(a) || !isASCII(b)) && bytes.Equal(cases.Fold().Bytes(a), cases.Fold().Bytes(b))
 }
 
 func squeezed(text []byte) []byte { return bytes.Join(bytes.Fields(text), []byte(" ")) }
@@ -83,7 +83,7 @@ func guessText(p *pair, offer func(guess)) {
 			})})
 		guessEncoding(p, side, offer)
 		lost, isPrefix := bytes.CutPrefix(p.sides[1-side].text(), own.text())
-		if _, isTime := own.time(p.zone); isPrefix && len(own.text()) > 0 && !(leftIsNumber && rightIsNumber) && !isTime {
+		if _, isTime := own.time(p.zone); isPrefix && len(own.text()) > 0 && (!leftIsNumber || !rightIsNumber) && !isTime {
 			length := utf8.RuneCount(own.text())
 			offer(guess{kind: "truncated", text: fmt.Sprintf("%s is cut off after %d characters", the, length), witness: string(lost),
 				remedy: p.derive(1-side, "substring(%s, 0, %d)", length),
