@@ -1,6 +1,7 @@
 package starter_test
 
 import (
+	"context"
 	"flag"
 	"fmt"
 	"log/slog"
@@ -34,9 +35,11 @@ func TestSlotsCountsTheWorkersOfEveryPartition(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer c.Close()
+	polling, stop := context.WithTimeout(t.Context(), time.Minute) // Temporal refuses a poll that has no deadline.
+	defer stop()
 	for i := range workers {
 		go func() {
-			_, _ = c.WorkflowService().PollWorkflowTaskQueue(t.Context(), &workflowservice.PollWorkflowTaskQueueRequest{
+			_, _ = c.WorkflowService().PollWorkflowTaskQueue(polling, &workflowservice.PollWorkflowTaskQueueRequest{
 				Namespace: client.DefaultNamespace, TaskQueue: &taskqueue.TaskQueue{Name: schema.TaskQueue},
 				Identity: fmt.Sprint(i, schema.WorkerIdentity(slots)),
 			})
