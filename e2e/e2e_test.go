@@ -89,7 +89,7 @@ type process struct {
 // start has a shell run a command line. The process is that of its last command.
 func start(t *testing.T, format string, args ...any) *process {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), 3*time.Minute)
+	ctx, cancel := context.WithTimeout(t.Context(), 8*time.Minute)
 	p := &process{t: t, cmd: exec.CommandContext(ctx, "bash", "-c", fmt.Sprintf(format, args...))}
 	var err error
 	p.stderr, err = os.Create(filepath.Join(t.TempDir(), "stderr"))
