@@ -60,7 +60,7 @@ func Fill(location string, params map[string]string) (filled string, err error) 
 			return EscapePassword(value)
 		case !plainValue.MatchString(value):
 			err = fmt.Errorf("the parameter %s is part of a location, so it must start with a letter or digit, "+
-				"and hold only those, spaces and _ - + = : , .", name)
+				"and hold only those, spaces, dots, commas, colons and the signs _ - + =", name)
 		}
 		return value
 	})
