@@ -11,6 +11,9 @@ linters:
     - unconvert
     - usestdlibvars
     - wastedassign
+  settings:
+    staticcheck:
+      checks: [all, -ST1000, -ST1003, -ST1016, -ST1020, -ST1021, -ST1022, -QF1008] # the defaults, but an embedded field may be named
   exclusions:
     presets:
       - std-error-handling

@@ -3,6 +3,7 @@ export CGO_ENABLED = 0
 # The race detector needs cgo and slows a build severalfold, so it is kept from the packages that link Temporal.
 TEMPORAL = . ./activities ./workflows ./worker ./starter ./internal/cli ./internal/embedded ./internal/server ./e2e
 ENGINE = $(filter-out $(shell go list $(TEMPORAL)),$(shell go list ./...))
+SCRIPTS = $(wildcard internal/report/page/*.js)
 
 .PHONY: build demo test lint bench
 
@@ -18,6 +19,9 @@ test:
 
 lint:
 	golangci-lint run
+	npx -y -p typescript@5 tsc --allowJs --checkJs --noEmit --strict --target es2022 $(SCRIPTS)
+	npx -y eslint@9 --no-config-lookup --global document,addEventListener \
+		--rule '{"no-undef": 2, "no-unused-vars": 2, "eqeqeq": 2, "no-eval": 2, "prefer-const": 2}' $(SCRIPTS)
 
 bench: build
 	go run ./bench $(ARGS)

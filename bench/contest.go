@@ -30,7 +30,7 @@ type contest struct {
 }
 
 // contests lists the rows in order. A file of cases adds its list here.
-var contests = [][]contest{diffContests(), textContests, documentContests, databaseContests, ruleContests, clusterContests, reportContests}
+var contests = [][]contest{diffContests(), textContests, documentContests, databaseContests, ruleContests, tableContests, reportContests, clusterContests}
 
 // match is a contest that is ready to be timed.
 type match struct {

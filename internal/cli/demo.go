@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/tieout/tieout/internal/causes"
 	"github.com/tieout/tieout/schema"
 )
 
@@ -38,7 +39,7 @@ func (a *app) demo() *cobra.Command {
 				return err
 			}
 			fmt.Fprintf(os.Stderr, "A shop's orders against a warehouse's copy, which spells things its own way:\n\n"+
-				"  cd %s\n  tieout diff shop.csv warehouse.csv --key order_id\n\n", quoteForShell(request.dir))
+				"  cd %s\n  tieout diff shop.csv warehouse.csv --key order_id\n\n", causes.ShellWord(request.dir))
 			err = a.run(cmd.Context(), request)
 			if a.status == exitDifferent {
 				a.status = exitEqual

@@ -57,7 +57,7 @@ func addRunFlags(flags *pflag.FlagSet) {
 }
 
 func addOutputFlags(flags *pflag.FlagSet) {
-	flags.StringArrayP("out", "o", nil, "write every difference to a .jsonl, .csv or .parquet `file`; may be repeated")
+	flags.StringArrayP("out", "o", nil, "write the differences to a .jsonl, .csv, .parquet or .xlsx `file`, or a report to .html or .md; may be repeated")
 	flags.String("rejects", "", "write the rejected rows to a .csv or .jsonl `file`")
 }
 

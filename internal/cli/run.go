@@ -7,15 +7,14 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"regexp"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/spf13/pflag"
 	"go.temporal.io/sdk/client"
 
 	"github.com/tieout/tieout/activities"
+	"github.com/tieout/tieout/internal/causes"
 	"github.com/tieout/tieout/internal/connections"
 	"github.com/tieout/tieout/internal/diff"
 	"github.com/tieout/tieout/internal/embedded"
@@ -219,12 +218,12 @@ func (t *attempt) howToResume(ctx context.Context) string {
 		{"memory", t.job.Memory, record.Job.Memory},
 	} {
 		if flag.value != flag.unless {
-			command += " --" + flag.name + " " + quoteForShell(flag.value)
+			command += " --" + flag.name + " " + causes.ShellWord(flag.value)
 		}
 	}
 	if outs := absolute(t.access.Dir, t.job.Out); !slices.Equal(outs, absolute(record.Dir, record.Job.Out)) {
 		for _, out := range outs {
-			command += " --out " + quoteForShell(out)
+			command += " --out " + causes.ShellWord(out)
 		}
 	}
 	if t.typedPassword {
@@ -238,13 +237,4 @@ func absolute(dir string, locations []string) (all []string) {
 		all = append(all, connections.Absolute(dir, location))
 	}
 	return all
-}
-
-var shellSafe = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
-
-func quoteForShell(word string) string {
-	if shellSafe.MatchString(word) {
-		return word
-	}
-	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 }

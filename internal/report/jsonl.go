@@ -59,6 +59,9 @@ func writeObjects(results *diff.Results, memory int64, w io.Writer, start []byte
 		}
 		dst = object(append(end(dst, ']'), `,"left":`...), d, row, canon.Left, all)
 		dst = object(append(dst, `,"right":`...), d, row, canon.Right, all)
+		if d.Unsettled(row) {
+			dst = append(dst, `,"unsettled":true`...)
+		}
 		return append(dst, '}')
 	})
 }

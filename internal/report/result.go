@@ -74,7 +74,7 @@ func verdict(s schema.Summary) string {
 	case s.Shards.Failed > 0:
 		return fmt.Sprintf("%s of %s failed.", number(int64(s.Shards.Failed)), Count(int64(s.Shards.Total), "shard"))
 	case s.Status == schema.Incomplete:
-		return Count(s.Left.Rejected+s.Right.Rejected, "malformed row") + " could not be compared."
+		return Count(s.Left.Rejected+s.Right.Rejected, "rejected row") + " could not be compared."
 	case s.Differences() == 0:
 		return "the rows agree, but the sides do not have the same columns."
 	}
