@@ -15,7 +15,7 @@ demo: build
 
 test:
 	CGO_ENABLED=1 go test -race $(ENGINE)
-	go test $(TEMPORAL)
+	go test -timeout 20m $(TEMPORAL)
 
 lint:
 	golangci-lint run

@@ -69,8 +69,9 @@ type Activities struct {
 	fleet  fleet
 
 	mutex sync.Mutex
-	// open holds, by token, the runs that are being worked on, and the last that was.
-	open map[string]*opened
+	// open holds, by token, the runs that are being worked on, and those that just were.
+	open     map[string]*opened
+	releases int
 }
 
 // New returns the activities of a process that has the given store, access and bytes of memory.

@@ -18,7 +18,8 @@ import (
 type opened struct {
 	engine   diff.Run
 	throttle throttle
-	users    int
+	// released is the count of releases when it was last let go of.
+	users, released int
 }
 
 // withEngine attends to work on a run that has been planned.
@@ -88,9 +89,14 @@ func (a *Activities) accessFor(run Run) *connections.Access {
 func (a *Activities) release(run Run) {
 	a.mutex.Lock()
 	defer a.mutex.Unlock()
-	a.open[run.key()].users--
-	maps.DeleteFunc(a.open, func(key string, shared *opened) bool { return shared.users == 0 && key != run.key() })
+	a.releases++
+	shared := a.open[run.key()]
+	shared.users, shared.released = shared.users-1, a.releases
+	maps.DeleteFunc(a.open, func(_ string, other *opened) bool { return other.users == 0 && a.releases-other.released > keptFor })
 }
+
+// keptFor is how many other activities an idle run stays open for, as the tasks of several runs take turns.
+const keptFor = 4
 
 // checkStore returns an error if a run was planned in a store other than this process's.
 func (a *Activities) checkStore(ctx context.Context, run Run) error {

@@ -45,6 +45,9 @@ func TestRecordHistories(t *testing.T) {
 		"tables": func(run string) {
 			s.start("tieout diff @data/left/ @data/right/ --tables '*' --run-id %s", run).exits(1)
 		},
+		"rechecked": func(run string) {
+			s.start("tieout diff @data/left/ @data/right/ --tables '*' --recheck 2 --settle 1ms --run-id %s", run).exits(1)
+		},
 		"plain":  func(run string) { s.start("tieout diff %s --shards 3 --run-id %s", bothFiles, run).exits(1) },
 		"holds":  func(run string) { s.start("tieout diff @shop#orders @data/b.csv --shards 3 --run-id %s", run).exits(1) },
 		"notify": func(run string) { s.start("tieout diff %s --notify @plain,@gone --run-id %s", bothFiles, run).exits(1) },
@@ -56,6 +59,9 @@ func TestRecordHistories(t *testing.T) {
 		"cancelled":    func(run string) { slowly(run, 4); s.do("tieout cancel %s", run) },
 		"large":        func(run string) { slowly(run, 900); tune(run) },
 	} {
+		if known, _ := filepath.Glob(filepath.Join(*record, run+"-0.*")); known != nil {
+			continue // What an earlier build recorded is the very thing to keep.
+		}
 		play(run)
 		for i, h := range s.histories(run, "") {
 			if data, _ := proto.Marshal(h); bytes.Contains(data, []byte(s.dir)) {

@@ -118,9 +118,11 @@ func (r *Run) progress(ctx context.Context, id, execution string) (progress sche
 		return progress, err
 	}
 	for _, child := range description.GetPendingChildren() {
-		// A large stage's own workflow knows better, unless it has not begun.
-		if stage, err := r.progress(ctx, child.GetWorkflowId(), ""); err == nil {
-			return stage, nil
+		// A large stage's own workflow knows better, unless it has not begun. A large table's knows only of itself.
+		if own, err := r.progress(ctx, child.GetWorkflowId(), ""); err == nil && progress.Step != schema.LargeTablesStep {
+			return own, nil
+		} else if err == nil {
+			progress.Rows += own.Rows
 		}
 	}
 	for _, activity := range description.GetPendingActivities() {

@@ -58,6 +58,7 @@ func (r *runner) diff(ctx workflow.Context) (summary schema.Summary, err error) 
 // compare cancels the rows that agree, resolves the rest, and reads the differing keys again if the job says so.
 func (r *runner) compare(ctx workflow.Context, planned activities.Planned) (schema.ShardSummary, error) {
 	stages, resumed, err := r.cancel(ctx, planned)
+	r.Most = 0 // The later steps open no connection.
 	for _, stage := range stages {
 		if err == nil && r.tally.Failed == 0 {
 			err = r.stage(ctx, stage, 0)

@@ -75,21 +75,13 @@ func (r *runner) stage(ctx workflow.Context, stage activities.Stage, expectedRow
 	ctx, stop := workflow.WithCancel(ctx)
 	defer stop()
 	// No run's ID holds a slash, and the stage of a stopped attempt may linger for a moment.
-	told, id := r.Pace, fmt.Sprintf("%s/%s/%s", info.WorkflowExecution.ID, activities.StepName(stage.Step), info.OriginalRunID)
+	id := fmt.Sprintf("%s/%s/%s", info.WorkflowExecution.ID, activities.StepName(stage.Step), info.OriginalRunID)
 	child := workflow.ExecuteChildWorkflow(workflow.WithChildOptions(ctx, workflow.ChildWorkflowOptions{
 		WorkflowID:          id,
 		StaticSummary:       fmt.Sprintf("the %d tasks of the step %s", r.progress.Tasks, activities.StepName(stage.Step)),
 		WaitForCancellation: true,
 	}), Stage, handover)
-	workflow.Go(ctx, func(ctx workflow.Context) {
-		for workflow.Await(ctx, func() bool { return r.Pace != told }) == nil {
-			told = r.Pace
-			// A signal can fail only once the stage has ended.
-			if child.GetChildWorkflowExecution().Get(ctx, nil) == nil {
-				_ = workflow.SignalExternalWorkflow(ctx, id, "", paceSignal, told).Get(ctx, nil)
-			}
-		}
-	})
+	r.forwardPace(ctx, child, id, func() schema.Pace { return r.Pace })
 	selector := workflow.NewSelector(ctx).AddFuture(child, func(workflow.Future) {})
 	selector.AddReceive(workflow.GetSignalChannel(ctx, tallySignal), func(tallies workflow.ReceiveChannel, _ bool) {
 		tallies.Receive(ctx, &r.tally)
@@ -117,20 +109,7 @@ func Stage(ctx workflow.Context, h Handover) (tally, error) {
 		return tally{}, err
 	}
 	r.cursor, r.progress, r.tally = h.Cursor, h.Progress, h.Tally
-	info, paces := workflow.GetInfo(ctx), workflow.GetSignalChannel(ctx, paceSignal)
-	// A pace stays in the channel until it is taken up, so that none is lost on continuing as new.
-	takePaces := func() {
-		for paces.Len() > 0 {
-			r.Pace = schema.Pace{} // Decoding into the old pace would keep each limit that the new one lifts.
-			paces.ReceiveAsync(&r.Pace)
-		}
-	}
-	workflow.Go(ctx, func(ctx workflow.Context) {
-		for workflow.Await(ctx, func() bool { return paces.Len() > 0 }) == nil {
-			takePaces()
-			r.describe(ctx)
-		}
-	})
+	info, takePaces := workflow.GetInfo(ctx), r.followPace(ctx)
 	workflow.Go(ctx, func(ctx workflow.Context) {
 		mark := func() int { return r.tally.Ended * talliesPerStage / r.progress.Tasks }
 		for told := mark(); workflow.Await(ctx, func() bool { return mark() > told }) == nil; told = mark() {
