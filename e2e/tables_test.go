@@ -157,3 +157,22 @@ func TestRecheckBesideAWriter(t *testing.T) {
 		t.Errorf("found %v, with %+v", found, again)
 	}
 }
+
+func TestManyTablesWithinAConnectionLimit(t *testing.T) {
+	old, fresh := testserver.MySQL(t), testserver.Postgres(t)
+	enter(t)
+	for n := range 12 {
+		testserver.MySQLStatements(t, old, fmt.Sprintf("create table `Order-Lines%d` (LineId int primary key, note varchar(9)) select %[1]d as LineId, 'a' as note", n))
+		testserver.SQL(t, fresh, fmt.Sprintf("create table order_lines%d (line_id int primary key, note text); insert into order_lines%[1]d values (%[1]d, 'a')", n))
+	}
+	testserver.MySQLStatements(t, old, "create view shown as select 1")
+	// The server itself refuses a fourth connection, which leaves one for a process that is slow to go.
+	testserver.SQL(t, fresh, `update order_lines7 set note = 'b'; create role few login password 'few' connection limit 3;
+		grant select on all tables in schema public to few; revoke select on order_lines3 from few`)
+	limited := regexp.MustCompile(`//.*@`).ReplaceAllString(fresh, "//few:few@")
+	write(t, "connections.yaml", fmt.Sprintf("old: %s\nnew: {location: '%s', max_connections: 1}\n", old, limited))
+	s := start(t, "tieout diff @old @new --connections connections.yaml --tables '*' --json").exits(3).summary()
+	if len(s.Tables) != 12 || s.Equal != 10 || s.Tables["Order-Lines7"].Changed != 1 || !strings.Contains(s.Tables["Order-Lines3"].Error, "permission denied") {
+		t.Errorf("got %+v", s)
+	}
+}
