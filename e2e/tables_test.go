@@ -176,3 +176,19 @@ func TestManyTablesWithinAConnectionLimit(t *testing.T) {
 		t.Errorf("got %+v", s)
 	}
 }
+
+func TestMoreTablesThanAResultHolds(t *testing.T) {
+	enter(t)
+	header := "id"
+	for c := range 150 {
+		header += fmt.Sprintf(",a_column_with_a_long_name_%d", c)
+	}
+	for n := range 60 {
+		write(t, fmt.Sprintf("old/t%d.csv", n), header+"\n1"+strings.Repeat(",a", 150))
+		write(t, fmt.Sprintf("new/t%d.csv", n), header+"\n"+fmt.Sprint(min(n, 1))+strings.Repeat(",a", 150))
+	}
+	s := start(t, "tieout diff old new --tables '*' --key id --json").exits(1).summary()
+	if len(s.Tables) != 60 || s.Abridged || s.Equal != 59 || s.Tables["t0"].Added != 1 || len(s.Tables["t59"].Columns) != 151 {
+		t.Errorf("%d tables, of which t0 is %+v", len(s.Tables), s.Tables["t0"].Status)
+	}
+}

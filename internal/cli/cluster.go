@@ -126,7 +126,10 @@ func (t *attempt) onCluster(ctx context.Context) (summary schema.Summary, err er
 		return summary, err
 	}
 
-	if t.elsewhere, err = t.lacks(ctx, summary); err != nil || len(here.Out) == 0 && here.Rejects == "" || summary.Shards.Failed > 0 {
+	if t.elsewhere, err = t.lacks(ctx, summary); err == nil {
+		summary, err = t.unabridged(ctx, summary)
+	}
+	if err != nil || len(here.Out) == 0 && here.Rejects == "" || summary.Shards.Failed > 0 {
 		return summary, err
 	} else if t.elsewhere {
 		return summary, t.errElsewhere()

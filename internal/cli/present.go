@@ -49,6 +49,9 @@ func (t *attempt) present(ctx context.Context, summary schema.Summary, took time
 				say("table %s is incomplete: %s", name, cmp.Or(table.Error, table.Left.FirstReject, table.Right.FirstReject))
 			}
 		}
+		if summary.Unfinished() {
+			say("to compare just the tables that failed, %s", t.howToResume(ctx))
+		}
 	} else if summary.Status == schema.Incomplete {
 		side, first := 0, summary.Left.FirstReject
 		if summary.Left.Rejected == 0 {

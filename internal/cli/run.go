@@ -108,14 +108,6 @@ func (a *app) run(ctx context.Context, request request) (err error) {
 	if err != nil {
 		return err
 	}
-	if summary.Abridged && !t.elsewhere {
-		stored, err := t.store.Get(ctx, t.id)
-		if err != nil {
-			return err
-		}
-		stored.Summary.Undelivered = summary.Undelivered
-		summary = *stored.Summary
-	}
 	if err := t.present(ctx, summary, time.Since(began)); err != nil {
 		return err
 	}
@@ -176,7 +168,23 @@ func (t *attempt) onEmbedded(ctx context.Context) (summary schema.Summary, err e
 	if err != nil {
 		return summary, err
 	}
-	return follow(ctx, run)
+	if summary, err = follow(ctx, run); err != nil {
+		return summary, err
+	}
+	return t.unabridged(ctx, summary)
+}
+
+// unabridged returns the stored summary, where a workflow's result had no room for all of it.
+func (t *attempt) unabridged(ctx context.Context, summary schema.Summary) (schema.Summary, error) {
+	if !summary.Abridged || t.elsewhere {
+		return summary, nil
+	}
+	stored, err := t.store.Get(ctx, t.id)
+	if err != nil || stored.Summary == nil {
+		return summary, err
+	}
+	stored.Summary.Undelivered = summary.Undelivered
+	return *stored.Summary, nil
 }
 
 // follow waits for a run, with a progress bar on a terminal.
