@@ -2,6 +2,7 @@ package schema
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -129,31 +130,43 @@ func (d decoder) mapping(node *ast.MappingNode, into reflect.Value, name string)
 		if !ok {
 			return errorAt(pair.Key.GetToken(), "%s has a field whose name is not plain text", name)
 		}
-		shown := "this field"
-		if plainName.MatchString(key) {
-			shown = key
-		}
-		if into.Kind() == reflect.Map {
-			item := reflect.New(into.Type().Elem()).Elem()
-			if err := d.decode(pair.Value, item, shown); err != nil {
+		if into.Kind() != reflect.Map {
+			if err := d.field(into, key, pair, name); err != nil {
 				return err
 			}
-			if into.IsNil() {
-				into.Set(reflect.MakeMap(into.Type()))
-			}
-			into.SetMapIndex(reflect.ValueOf(key), item)
 			continue
 		}
-		names, indexes := fields(into.Type())
-		field := slices.Index(names, key)
-		if field < 0 {
-			return errorAt(pair.Key.GetToken(), "%s is unknown; the fields of %s are %s", shown, name, strings.Join(names, ", "))
-		}
-		if err := d.decode(pair.Value, into.FieldByIndex(indexes[field]), key); err != nil {
+		item := reflect.New(into.Type().Elem()).Elem()
+		if err := d.decode(pair.Value, item, shown(key)); err != nil {
 			return err
 		}
+		if into.IsNil() {
+			into.Set(reflect.MakeMap(into.Type()))
+		}
+		into.SetMapIndex(reflect.ValueOf(key), item)
 	}
 	return nil
+}
+
+func shown(key string) string {
+	if plainName.MatchString(key) {
+		return key
+	}
+	return "this field"
+}
+
+// field fills the field of a block that a key names.
+func (d decoder) field(block reflect.Value, key string, pair *ast.MappingValueNode, name string) error {
+	names, indexes := fields(block.Type())
+	at := slices.Index(names, cmp.Or(synonyms[block.Type()][key], key))
+	if at >= 0 && !block.FieldByIndex(indexes[at]).IsZero() {
+		return errorAt(pair.Key.GetToken(), "%s is given twice; keep one", names[at])
+	} else if done, err := d.otherwise(block, key, pair.Value); done {
+		return err
+	} else if at < 0 {
+		return errorAt(pair.Key.GetToken(), "%s is unknown; the fields of %s are %s", shown(key), name, strings.Join(names, ", "))
+	}
+	return d.decode(pair.Value, block.FieldByIndex(indexes[at]), key)
 }
 
 func fields(t reflect.Type) (names []string, indexes [][]int) {
@@ -202,6 +215,10 @@ func set(into reflect.Value, text string) bool {
 		number, err := strconv.ParseInt(text, 10, into.Type().Bits())
 		into.SetInt(number)
 		return err == nil
+	case reflect.Float64:
+		number, err := strconv.ParseFloat(text, 64)
+		into.SetFloat(number)
+		return err == nil && json.Valid([]byte(text))
 	case reflect.Bool:
 		into.SetBool(text == "true")
 		return text == "true" || text == "false"
@@ -218,6 +235,8 @@ func expected(t reflect.Type) string {
 		return expected(t.Elem())
 	case reflect.Int, reflect.Int64:
 		return "a whole number"
+	case reflect.Float64:
+		return "a number"
 	case reflect.Bool:
 		return "true or false"
 	case reflect.Slice:

@@ -28,8 +28,8 @@ type HTTP struct {
 	Headers map[string]string `json:"headers,omitempty"`
 	// Auth holds the credentials.
 	Auth *Auth `json:"auth,omitempty"`
-	// Rate is the most requests to make in a second.
-	Rate int `json:"rate,omitempty"`
+	// Rate is the most requests to make in a second, such as 10 or 0.5.
+	Rate float64 `json:"rate,omitempty"`
 	// Concurrency is the most requests to have under way at once. The default is 8.
 	Concurrency int `json:"concurrency,omitempty"`
 }
@@ -52,7 +52,7 @@ type Auth struct {
 	Scopes []string `json:"scopes,omitempty"`
 }
 
-const mostConcurrency = 256
+const mostConcurrency, leastRate = 256, 0.0001
 
 var headerName = regexp.MustCompile("^[\\w!#$%&'*+.^`|~-]+$")
 
@@ -75,8 +75,8 @@ func (h *HTTP) validate(name string) error {
 		return fmt.Errorf("%s.size is %d, but must be 1 or more", name, h.Size)
 	case h.SizeParam != "" && h.Size == 0:
 		return fmt.Errorf("%s.size_param needs a size to send", name)
-	case h.Rate < 0:
-		return fmt.Errorf("%s.rate is %d, but must be 1 or more", name, h.Rate)
+	case h.Rate != 0 && h.Rate < leastRate:
+		return fmt.Errorf("%s.rate is %v, but must be %v or more", name, h.Rate, leastRate)
 	case h.Concurrency < 0 || h.Concurrency > mostConcurrency:
 		return fmt.Errorf("%s.concurrency is %d, but must be from 1 to %d", name, h.Concurrency, mostConcurrency)
 	}

@@ -93,5 +93,5 @@ func kind(field *jsonschema.Schema) string {
 	case field.Type == "object":
 		return kind(field.AdditionalProperties) + " by name"
 	}
-	return map[string]string{"string": "text", "integer": "whole number", "array": "list", "boolean": "true or false"}[field.Type]
+	return map[string]string{"string": "text", "integer": "whole number", "number": "number", "array": "list", "boolean": "true or false"}[field.Type]
 }

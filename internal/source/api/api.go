@@ -19,7 +19,6 @@ import (
 
 	"github.com/tieout/tieout/internal/fault"
 	"github.com/tieout/tieout/internal/source"
-	"github.com/tieout/tieout/internal/source/document"
 	"github.com/tieout/tieout/internal/source/fileset"
 	"github.com/tieout/tieout/internal/source/json"
 	"github.com/tieout/tieout/internal/store"
@@ -54,7 +53,7 @@ func Open(spec source.Spec) (_ source.Source, err error) {
 	if s.options.Paginate != "" {
 		if spec.Format != "" && spec.Format != "json" && spec.Format != "jsonl" || spec.Encoding != "" {
 			return nil, fault.Inputf("%s is paged, and pages are read only as JSON in UTF-8; remove format and encoding", s.name)
-		} else if err := document.CheckOptions(spec.Side, s.name, "JSON", false); err != nil {
+		} else if err := source.CheckOptions(spec.Side, s.name, "JSON"); err != nil {
 			return nil, err
 		}
 	}
@@ -78,7 +77,7 @@ func (s *api) newClient() *client {
 	}}
 	c.slots = make(chan struct{}, c.transport.MaxIdleConnsPerHost)
 	if s.options.Rate > 0 {
-		c.gap = time.Second / time.Duration(s.options.Rate)
+		c.gap = time.Duration(float64(time.Second) / s.options.Rate)
 	}
 	return c
 }
