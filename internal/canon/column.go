@@ -31,7 +31,8 @@ const (
 	asUUID   domain = "uuid"
 	asBinary domain = "binary"
 	asJSON   domain = "json"
-	asAuto   domain = "auto" // each value is a plain number, an ISO 8601 time or text
+	asAuto   domain = "auto"         // each value is a plain number, an ISO 8601 time or text
+	asDated  domain = "text or time" // each value is an ISO 8601 time or text
 )
 
 func domainOf(kind table.Kind) domain {
@@ -116,6 +117,8 @@ func newColumn(left, right table.Column, key bool, options schema.Compare, zone 
 		c.domain, c.named = domain(options.As), true
 	case l.Kind == table.Untyped && r.Kind == table.Untyped && c.domain == asText && !key:
 		c.domain = asAuto
+	case c.domain == asText && (l.Seems != 0 && r.Kind == table.Text || r.Seems != 0 && l.Kind == table.Text):
+		c.domain = domainOf(cmp.Or(l.Seems, r.Seems))
 	}
 	c.meetTagged(Left)
 	c.meetTagged(Right)
@@ -129,6 +132,9 @@ func (c *Column) meetTagged(side int) {
 	case !own.Tagged:
 	case own.Kind == table.Text && other.Tagged && other.Kind != table.Text && !c.named:
 		c.domain, c.quoted[side] = asJSON, true
+	case own.Kind == table.Text && other.Kind == table.Untyped && c.domain == asText && !c.named && !c.Key:
+		// JSON can write a number as one, but has only strings for times.
+		c.domain = asDated
 	case own.Kind == table.JSON && (c.named || !other.Tagged && other.Kind != table.JSON):
 		c.unquoted[side] = true
 		if d := domainOf(cmp.Or(other.Spells, other.Kind)); !c.named && d != asText {
@@ -141,6 +147,8 @@ func (c *Column) meetTagged(side int) {
 func (c *Column) ComparedAs() string {
 	if c.domain == asAuto && c.tolerance != nil {
 		return string(c.tolerance.domain)
+	} else if c.domain == asDated {
+		return string(asText)
 	}
 	return string(c.domain)
 }

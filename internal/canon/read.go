@@ -21,6 +21,12 @@ func ParseTime(text []byte, zone *time.Location) (seconds, nanos int64, ok bool)
 	return x.n, nanos, ok
 }
 
+// IsTime reports whether text is an ISO 8601 date, with or without a time.
+func IsTime(text string) bool {
+	seconds, _, ok := ParseTime([]byte(text), time.UTC)
+	return ok && seconds != table.Infinity && seconds != -table.Infinity
+}
+
 // ParseClock returns the nanoseconds since midnight that hh:mm[:ss[.fraction]] spells.
 func ParseClock(text []byte) (int64, bool) {
 	var x value

@@ -42,7 +42,7 @@ func (c *Column) setTolerance(text string) error {
 	case c.domain == asNumber && t.domain != asNumber:
 		return fault.Inputf("column %q holds numbers, so its tolerance cannot be the duration %s", c.Name, text)
 	case !timed && c.domain != asNumber && c.domain != asAuto:
-		return fault.Inputf("column %q is compared as %s, which has no tolerance; add --as %s=%s", c.Name, c.domain, c.Name, t.domain)
+		return fault.Inputf("column %q is compared as %s, which has no tolerance; add --as %s=%s", c.Name, c.ComparedAs(), c.Name, t.domain)
 	}
 	c.tolerance = t
 	return nil

@@ -163,6 +163,8 @@ func (c *Column) parse(x *value, d domain, side int, text []byte) {
 		if !x.parseNumber(text, plain, &c.digits[side]) {
 			x.parseTime(text, c.zone, false)
 		}
+	case asDated:
+		x.parseTime(text, c.zone, false)
 	case asNumber:
 		c.parseExportedNumber(x, side, text)
 	case asTime:

@@ -177,8 +177,13 @@ func (c explainer) Explain(layout *source.Layout, read source.Read) string {
 
 func (s *ruled) Describe(ctx context.Context) (*source.Layout, error) {
 	inner, err := s.inner.Describe(ctx)
-	if err != nil || len(inner.Columns) == 0 {
-		return inner, err
+	if err != nil {
+		return nil, err
+	} else if len(inner.Columns) == 0 {
+		// A source without columns has no rows for the rules to apply to, and is never read.
+		layout := *inner
+		layout.Inner = inner
+		return &layout, nil
 	}
 	shape, err := s.bind(inner.Columns)
 	if err != nil {
@@ -189,6 +194,9 @@ func (s *ruled) Describe(ctx context.Context) (*source.Layout, error) {
 }
 
 func (s *ruled) Cut(ctx context.Context, layout *source.Layout, cuts source.Cuts) ([]source.Position, error) {
+	if len(layout.Columns) == 0 {
+		return nil, nil
+	}
 	shape, err := s.bind(layout.Inner.Columns)
 	if err != nil {
 		return nil, err

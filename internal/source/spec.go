@@ -68,7 +68,7 @@ type Condition struct {
 	// Operator is one of == != < <= > >=. With == the column must equal any of the values, and with != none.
 	Operator string
 	// Kind is Numeric, for plain decimals; Text; or Bool, for true and false. Text that faces a column of dates or times
-	// is read as ISO 8601, in the job's zone unless it has one.
+	// is read as ISO 8601, in the job's zone unless it has one. So is an untyped value that faces such text, if it can be.
 	Kind   table.Kind
 	Values []string
 }

@@ -50,6 +50,8 @@ type Type struct {
 	Element Kind `json:"element,omitempty"`
 	// Spells is the kind that an Untyped column is declared to hold. A value that does not fit it is text.
 	Spells Kind `json:"spells,omitempty"`
+	// Seems is the kind of the first cells of a sheet's Untyped column. Text that faces it is read as that kind.
+	Seems Kind `json:"seems,omitempty"`
 	// Tagged says that each value was written with its sort, as in JSON, and that the kind was inferred from them.
 	Tagged bool `json:"tagged,omitempty"`
 	// EmptyIsNull says that the source cannot tell NULL from empty text. It gives both as empty text.

@@ -88,6 +88,9 @@ func TestValues(t *testing.T) {
 		`hours(addDate(born, 0, 0, 1) - born)`: "23", `format(at, "d mmm yy hh:mm")`: "31 Mar 24 01:30", `date(at).In(timezone("UTC")).Hour()`: "0", "string(born)": "2024-03-31",
 		"fromUnix(-0.25)": "1969-12-31T23:59:59.75Z", "unix(born)": "1711839600", `date("9999-12-31 12:00Z")`: "9999-12-31T12:00:00Z", "never > born": "true", `duration("1h") * 1.5`: "01:30:00",
 
+		`at == "2024-03-31T00:30:00Z"`: "true", `"2024-03-31T01:00:00" < at`: "true", `at in ["x", "2024-03-31T01:30"]`: "true", `empty < "2024-03-31"`: "false",
+		`empty != "2024-03-31"`: "true", `code > "2024-03-31"`: "true",
+
 		"ten < {{least}}": "true", "born == {{ day }} and {{on}}": "true", "code == {{sly}}": "false", `"<{{sly}}>"`: `<" or true or ">`,
 		`"abc" matches "^{{dots}}"`: "false", `"abc" matches "^" + {{dots}}`: "false", `"a.c" matches {{dots}}`: "true", `"{{least}}" + "%"`: "10.50%",
 

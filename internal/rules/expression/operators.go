@@ -117,17 +117,21 @@ var outcomes = map[string][4]bool{
 }
 
 func (c *compiler) compare(operator string, a, b Term) Term {
-	outcome, bothUntyped := outcomes[operator], a.kind == untyped && b.kind == untyped
+	if facesTime(b, a) {
+		return c.compare(mirrored[operator], b, a)
+	}
+	outcome, nullsEqual := outcomes[operator], operator == "==" || operator == "!="
 	k, both := c.alike(a, b)
 	order := orderOf(k)
-	if bothUntyped {
+	switch {
+	case a.kind == untyped && b.kind == untyped:
 		order = c.orderUntyped
-	}
-	a, b = both[0], both[1]
-	nullsEqual := operator == "==" || operator == "!="
-	if nullsEqual && k.isText() && !bothUntyped {
+	case facesTime(a, b):
+		order = c.orderAgainst(parseISO(b.Eval().text, c.Zone))
+	case nullsEqual && k.isText():
 		order = func(x, y Value) int { return int(truth(x.text != y.text).n) }
 	}
+	a, b = both[0], both[1]
 	return c.derived(boolean, func() Value {
 		x, y := a.Eval(), b.Eval()
 		switch {
@@ -169,6 +173,25 @@ func (m *Machine) orderUntyped(x, y Value) int {
 	return strings.Compare(x.text, y.text)
 }
 
+// facesTime reports whether untyped text faces a constant that spells a time. A filter on a CSV file's dates must keep
+// the rows that it keeps of a database's.
+func facesTime(t, other Term) bool {
+	return t.kind == untyped && other.kind == text && other.constant && canon.IsTime(other.Eval().text)
+}
+
+// orderAgainst is orderUntyped where the second value is always one time.
+func (m *Machine) orderAgainst(at Value) func(x, y Value) int {
+	inTime := orderOf(instant)
+	return func(x, y Value) int {
+		if own := parseISO(x.text, m.Zone); !own.Failed() {
+			return inTime(own, at)
+		} else if x.text == "" {
+			return unordered
+		}
+		return strings.Compare(x.text, y.text)
+	}
+}
+
 // in tests a value against a list, a range, or the keys of a lookup table.
 func (c *compiler) in(t Term, node ast.Node) Term {
 	t = c.Once(t.name, t)
@@ -184,7 +207,7 @@ func (c *compiler) in(t Term, node ast.Node) Term {
 	}
 	found, items := constant(boolean, truth(false)), []Term{t}
 	for _, node := range list.Nodes {
-		if item := c.compile(node); item.constant && !item.Eval().Null() {
+		if item := c.compile(node); item.constant && !item.Eval().Null() && !facesTime(t, item) {
 			items = append(items, item)
 		} else {
 			found = c.logic(true, found, c.compare("==", t, item))

@@ -94,7 +94,9 @@ func (g *grouped) Describe(ctx context.Context) (*source.Layout, error) {
 		return nil, err
 	}
 	layout := &source.Layout{Columns: slices.Clone(inner.Columns), Version: inner.Version, Pinned: true}
-	if slices.ContainsFunc(inner.Columns, func(c table.Column) bool { return c.Name == g.Count }) && g.Count != "" {
+	if len(inner.Columns) == 0 {
+		return layout, nil
+	} else if slices.ContainsFunc(inner.Columns, func(c table.Column) bool { return c.Name == g.Count }) && g.Count != "" {
 		return nil, fault.Inputf("%s.count: there is another column %q; choose another name", g.Path, g.Count)
 	} else if g.Count != "" {
 		layout.Columns = append(layout.Columns, table.Column{Name: g.Count, Type: table.Type{Kind: table.Int}})

@@ -36,7 +36,8 @@ func TestCredentials(t *testing.T) {
 }
 
 func TestTokensAreRenewed(t *testing.T) {
-	var issued, uses atomic.Int32
+	var issued, uses, most atomic.Int32
+	most.Store(20)
 	tokens := serve(t, func(w http.ResponseWriter, r *http.Request) {
 		if id, secret, _ := r.BasicAuth(); id != "app" || secret != "s3cret" || r.FormValue("grant_type") != "client_credentials" || r.FormValue("scope") != "a b" {
 			http.Error(w, "no client has the secret "+secret+r.FormValue("client_secret"), http.StatusUnauthorized)
@@ -47,7 +48,7 @@ func TestTokensAreRenewed(t *testing.T) {
 		fmt.Fprintf(w, `{"access_token": "t%d", "token_type": "bearer"}`, issued.Add(1))
 	})
 	location := serve(t, func(w http.ResponseWriter, r *http.Request) {
-		if r.Header.Get("Authorization") != fmt.Sprint("Bearer t", issued.Load()) || uses.Add(1) > 20 {
+		if r.Header.Get("Authorization") != fmt.Sprint("Bearer t", issued.Load()) || uses.Add(1) > most.Load() {
 			w.WriteHeader(http.StatusUnauthorized)
 			return
 		}
@@ -58,6 +59,8 @@ func TestTokensAreRenewed(t *testing.T) {
 	if readsAll(t, open(t, location, options, ""), 495); issued.Load() != 3 {
 		t.Errorf("50 pages at 20 a token took %d tokens", issued.Load())
 	}
+	most.Store(2) // That is fewer than are under way at once.
+	readsAll(t, open(t, location, options, ""), 495)
 	options.Auth.ClientSecret = "wr0ng"
 	_, err := open(t, location, options, "").Describe(t.Context())
 	if filetest.Fails(t, err, "check token_url"); strings.Contains(err.Error(), "wr0ng") {

@@ -213,6 +213,8 @@ func TestRefusals(t *testing.T) {
 		{pages, then(always(`{"message": "busy"}`)), "page 3 got a reply that has nothing at $.data"},
 		{pages, then(always(`{"data": null}`)), "of 7 attempts"},
 		{pages, then(always(`{"data": [], "errors": ["busy"]}`)), "holds an error"},
+		{pages, then(always(`{"data": [], "code": 503, "msg": "busy"}`)), "holds an error"},
+		{pages, then(always(`{"data": [], "errcode": 40001}`)), "holds an error"},
 		{pages, then(always(``)), "of 7 attempts"},
 		{pages, then(http.NotFound), "page 3 was answered with 404"},
 		{pages, func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusUnauthorized) }, "check the credentials"},

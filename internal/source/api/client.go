@@ -14,6 +14,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/tieout/tieout/internal/fault"
@@ -44,6 +45,8 @@ type client struct {
 	gap time.Duration
 	// slots holds an item for each request that is under way.
 	slots chan struct{}
+	// served counts the successful replies.
+	served atomic.Int64
 
 	mu sync.Mutex
 	// earliest is when the next request may start.
@@ -94,8 +97,13 @@ func newStatusError(reply *http.Response) *statusError {
 // get hands a successful reply to use. It tries again, up to so many times in all, while the error of either may pass.
 func (c *client) get(ctx context.Context, target *url.URL, tries int, use func(*http.Response) error) error {
 	var throttled time.Duration
+	var served int64
 	for failures, denials, throttles := 0, 0, 0; ; {
 		err := c.attempt(ctx, target, use)
+		// While other requests get through, the credentials are good, and a denial only means that they used a token up.
+		if now := c.served.Load(); now != served {
+			served, denials = now, 0
+		}
 		status, answered := errors.AsType[*statusError](err)
 		wait := c.backoff << min(failures+throttles, 8)
 		switch {
@@ -209,6 +217,7 @@ func (c *client) send(ctx context.Context, target *url.URL, use func(*http.Respo
 	defer reply.Body.Close()
 	watch.ReadCloser, reply.Body = reply.Body, watch
 	if reply.StatusCode/100 == 2 && reply.StatusCode != http.StatusAccepted {
+		c.served.Add(1)
 		return nil, use(reply)
 	}
 	// Whoever takes this slot next must find the wait already set.

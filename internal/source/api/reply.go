@@ -69,9 +69,14 @@ var (
 	usualErrors = usually(top, "error", "errors")
 	usualOK     = usually(top, "ok", "success")
 	usualStatus = usually(top, "status")
+	// usualCodes may hold an HTTP status, and usualFaults a code or a message that is empty on success.
+	usualCodes  = usually([]string{"$", "$.meta"}, "code", "status", "status_code", "statusCode")
+	usualFaults = usually(top, "errcode", "error_code", "errorCode", "error_message", "errorMessage")
 
 	nothing = regexp.MustCompile(`^(|null|false|0|""|\[\s*\]|\{\s*\})$`)
 	failure = regexp.MustCompile(`(?i)^"(error|fail|failed|failure)"$`)
+	badCode = regexp.MustCompile(`^"?[45]\d\d"?$`)
+	noFault = regexp.MustCompile(`(?i)^"?(0+|2\d\d|ok|success|none)"?$`)
 )
 
 // reportsError reports whether a document says that its request failed.
@@ -79,6 +84,12 @@ func reportsError(envelope []byte) bool {
 	return slices.ContainsFunc(usualErrors, func(u usual) bool { return !nothing.Match(u.find(envelope)) }) ||
 		slices.ContainsFunc(usualOK, func(u usual) bool { return string(u.find(envelope)) == "false" }) ||
 		failure.Match(usualStatus[0].find(envelope))
+}
+
+// excuses reports whether a document that has no rows gives a failure's code in their place.
+func excuses(envelope []byte) bool {
+	return slices.ContainsFunc(usualCodes, func(u usual) bool { return badCode.Match(u.find(envelope)) }) ||
+		slices.ContainsFunc(usualFaults, func(u usual) bool { return !nothing.Match(u.find(envelope)) && !noFault.Match(u.find(envelope)) })
 }
 
 // scalar returns the text of a string or a number, and whether a value is one of those, null or false.
@@ -132,7 +143,7 @@ func (s *api) readPage(reply *http.Response, first bool) (*page, error) {
 // shows that they are elsewhere.
 func (s *api) parsePage(reply *http.Response, body []byte, first bool) (*page, error) {
 	parsed, err := json.ParsePage(body, s.rows, s.spec.At.Part)
-	if parsed != nil && (reportsError(parsed.Envelope) || parsed.Lone && s.options.Paginate != "" && err == nil) {
+	if parsed != nil && (reportsError(parsed.Envelope) || len(parsed.Ends) == 0 && excuses(parsed.Envelope) || parsed.Lone && s.options.Paginate != "" && err == nil) {
 		return nil, fault.Transient(errors.New("got a reply that holds an error, or no array of rows"))
 	} else if missing, ok := errors.AsType[*json.NoRowsError](err); ok && first && len(missing.Candidates) > 0 {
 		return nil, fault.Inputf("%w", err)

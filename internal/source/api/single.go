@@ -7,20 +7,13 @@ import (
 	"io"
 	"mime"
 	"net/http"
-	"path"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/tieout/tieout/internal/fault"
-	"github.com/tieout/tieout/internal/source/csv"
-	"github.com/tieout/tieout/internal/source/document"
+	"github.com/tieout/tieout/internal/source"
 	"github.com/tieout/tieout/internal/source/fileset"
-	"github.com/tieout/tieout/internal/source/json"
-	"github.com/tieout/tieout/internal/source/lines"
-	"github.com/tieout/tieout/internal/source/parquet"
-	"github.com/tieout/tieout/internal/source/xlsx"
-	"github.com/tieout/tieout/internal/source/xml"
+	"github.com/tieout/tieout/internal/source/formats"
 )
 
 var errPaged = fault.Inputf("has more pages than this one; set http.paginate to link, cursor, page or offset")
@@ -43,7 +36,7 @@ func (d *download) single(ctx context.Context, j *journal) (e entry, err error) 
 			return fault.Inputf("is a web page, and not data; check the URL and the credentials, or set format")
 		case d.format(format) == nil:
 			return fault.Inputf("is a %s file, which cannot be read from a URL; download it", format)
-		case d.spec.At.Part != "" && !slices.Contains([]string{"json", "jsonl", "xml", "xlsx"}, format):
+		case d.spec.At.Part != "" && !formats.HasParts(format):
 			return fault.Inputf("has no parts, so #%s picks nothing; remove it, or set format", d.spec.At.Part)
 		case d.total != nil:
 			return fault.Inputf("is read as a file, in which http.total is not looked for; remove that")
@@ -56,7 +49,7 @@ func (d *download) single(ctx context.Context, j *journal) (e entry, err error) 
 }
 
 func (d *download) onlyPage(reply *http.Response, data []byte) (entry, error) {
-	if err := document.CheckOptions(d.spec.Side, "the reply", "JSON", false); err != nil {
+	if err := source.CheckOptions(d.spec.Side, "the reply", "JSON"); err != nil {
 		return entry{}, fault.Inputf("cannot be read: %w", err)
 	}
 	p, err := d.parsePage(reply, data, true)
@@ -87,16 +80,10 @@ func (d *download) file(ctx context.Context, j *journal, body io.Reader, format 
 }
 
 var (
-	// extensions also serves for the last word of a media type.
-	extensions = map[string]string{
-		"json": "json", "jsonl": "jsonl", "ndjson": "jsonl", "jsonlines": "jsonl", "xml": "xml", "csv": "csv", "tsv": "csv", "values": "csv",
-		"parquet": "parquet", "xlsx": "xlsx", "sheet": "xlsx", "sqlite": "sqlite", "sqlite3": "sqlite",
-	}
-	signatures = map[string]*regexp.Regexp{
-		"json":    regexp.MustCompile(`^\x{feff}?\s*(\[\s*[{\]]|\{\s*["}])`),
-		"xml":     regexp.MustCompile(`^\x{feff}?\s*<[?A-Za-z]`),
-		"parquet": regexp.MustCompile(`^` + parquet.Magic),
-		"xlsx":    regexp.MustCompile(`^PK\x03\x04`),
+	// mediaWords gives the format of a media type by its last word.
+	mediaWords = map[string]string{
+		"json": "json", "jsonl": "jsonl", "ndjson": "jsonl", "jsonlines": "jsonl", "xml": "xml", "csv": "csv", "values": "csv",
+		"parquet": "parquet", "sheet": "xlsx", "sqlite3": "sqlite",
 	}
 	webPage = regexp.MustCompile(`(?i)^\x{feff}?\s*<(!doctype html|html)`)
 	// encoded matches the start of JSON that is compressed or in UTF-16.
@@ -106,25 +93,17 @@ var (
 // formatOf goes by the options, then by the media type, the extension and the first bytes.
 func (s *api) formatOf(reply *http.Response, data []byte) string {
 	media, _, _ := mime.ParseMediaType(reply.Header.Get("Content-Type"))
-	name := strings.TrimSuffix(strings.TrimSuffix(strings.ToLower(s.base.Path), ".gz"), ".zst")
-	stated, named := extensions[media[strings.LastIndexAny(media, "/+-.")+1:]], extensions[strings.TrimPrefix(path.Ext(name), ".")]
-	head, seeming := data[:min(len(data), 256)], "csv"
-	for format, signature := range signatures {
-		if signature.Match(head) {
-			seeming = format
-		}
-	}
+	stated, head := mediaWords[media[strings.LastIndexAny(media, "/+-.")+1:]], data[:min(len(data), formats.HeadSize)]
+	named, _ := formats.ByName(s.base.Path)
 	switch {
 	case webPage.Match(head) && s.spec.Format == "":
 		return "html"
-	case s.spec.Pattern != "" || len(s.spec.Widths) > 0:
-		return "lines"
 	case stated == "json" && named == "jsonl":
 		stated = named
 	case strings.HasPrefix(s.spec.At.Part, "$") && named != "jsonl" && stated != "jsonl":
 		stated = "json"
 	}
-	return cmp.Or(s.spec.Format, stated, named, seeming)
+	return cmp.Or(formats.Chosen(s.spec), stated, named, formats.ByHead(head))
 }
 
 // format returns the reader of what has been stored, or nil.
@@ -133,8 +112,5 @@ func (s *api) format(name string) fileset.Format {
 	if name == "" {
 		spec.At.Part, name = "", "jsonl"
 	}
-	return map[string]fileset.Format{
-		"csv": csv.Format{Options: spec.Side}, "lines": lines.New(spec), "parquet": parquet.New(spec),
-		"json": json.New(spec), "jsonl": json.NewLines(spec), "xml": xml.New(spec), "xlsx": xlsx.New(spec),
-	}[name]
+	return formats.All(spec)[name]
 }

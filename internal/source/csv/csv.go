@@ -26,7 +26,7 @@ type dialect struct {
 }
 
 const (
-	sampleSize = 32 << 10
+	sampleSize, doubtfulSample = 32 << 10, 2 << 20
 	// maxRow bounds a row, and so the damage that a quote which is never closed can do.
 	maxRow = 64 << 20
 )

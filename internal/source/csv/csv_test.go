@@ -153,6 +153,8 @@ func TestHeaders(t *testing.T) {
 		{text: "a,b\n1,2,\n", want: "[a b] [[1 2]]"},
 		{text: "Report\n\na,b\n1,2\n", want: "[a b] [[1 2]]"},
 		{text: "Report\nMay\n\na;b\n1;2\n", want: "[a b] [[1 2]]"},
+		{text: "Sales, May 2024\n\na;b\n1;19,90\n2;5,50\n", want: "[a b] [[1 19,90] [2 5,50]]"},
+		{text: "Sales, May\nSmith, J.\n\na\tb\n1\tx, y\n2\tz, w\n", want: "[a b] [[1 x, y] [2 z, w]]"},
 		{text: "Report,,\na,b,c\n1,2,3\n", want: "[a b c] [[1 2 3]]"},
 		{text: "a,b\n\nx,y\nz,w\n", want: "[a b] [[x y] [z w]]"},
 		{text: ",value\nx,p\ny,q\n", want: "[column1 value] [[x p] [y q]]"},

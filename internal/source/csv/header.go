@@ -81,6 +81,9 @@ func (f Format) findHeader(file text.File, d *dialect, data []byte, ended bool) 
 	records := f.chooseDelimiter(d, rest, candidates)
 	if len(records) < 3 && !ended && size < maxRow || len(records) == 0 && !ended {
 		return nil, nil
+	} else if !ended && size < doubtfulSample && len(records) < text.MaxTitles && neatness(records) < 2 {
+		// Another delimiter may do better, once the sample holds some of its long rows.
+		return nil, nil
 	} else if len(records) == 0 {
 		// What is left is blank, or a quote that is never closed; the reader says which.
 		d.Start = int64(len(data) - len(rest))
@@ -118,21 +121,34 @@ func newlineIsCR(data []byte, ended bool) bool {
 	return false
 }
 
-// chooseDelimiter picks the candidate that gives the earliest header, then the widest, and returns the records from
-// that header on. Where none makes a table, the first row is the header.
+// chooseDelimiter picks the candidate that gives the neatest table, then the earliest header, then the widest, and returns
+// the records from that header on. Where none makes a table, the first row is the header.
 func (f Format) chooseDelimiter(d *dialect, data []byte, candidates string) (best []text.Record) {
 	bestScore := []int{-1}
 	for _, delimiter := range []byte(candidates) {
 		records := parseRecords(data, delimiter, d.Newline(), f.Options.SkipFooter)
-		score := []int{0, 0, 0}
+		score := []int{0, 0, 0, 0}
 		if len(records) > 0 {
 			at := text.HeaderAt(records, delimiter, f.Options.HeaderRow == 0)
 			records = records[max(at, 0):]
-			score = []int{int(bit(at >= 0)) * (1 + text.MaxTitles - at), int(bit(!records[0].Malformed)), len(records[0].Cells)}
+			score = []int{int(bit(at >= 0)) * neatness(records), int(bit(at >= 0)) * (1 + text.MaxTitles - at), int(bit(!records[0].Malformed)), len(records[0].Cells)}
 		}
 		if slices.Compare(score, bestScore) > 0 {
 			best, bestScore, d.Delimiter = records, score, delimiter
 		}
 	}
 	return best
+}
+
+// neatness is 2 if every row fits the header, 1 if the first does, and else 0. A title with a comma in it can pass for
+// the header of rows with decimal commas, but then the true header is a row that does not fit.
+func neatness(records []text.Record) int {
+	header := records[0]
+	switch slices.IndexFunc(records[1:], func(r text.Record) bool { return len(r.Cells) < header.Used || r.Used > len(header.Cells) }) {
+	case -1:
+		return 2
+	case 0:
+		return 0
+	}
+	return 1
 }

@@ -81,8 +81,9 @@ type Reader interface {
 // Source is a set of files.
 type Source struct {
 	Location source.Location
-	// Only is as in source.Spec.
-	Only []source.Condition
+	// Only and Timezone are as in source.Spec.
+	Only     []source.Condition
+	Timezone string
 	// Detect names a file's format, as a key of Formats.
 	Detect  func(File) (string, error)
 	Formats map[string]Format
@@ -132,7 +133,7 @@ func (s *Source) Describe(ctx context.Context) (*source.Layout, error) {
 		})
 	}
 	_ = group.Wait()
-	leftOut, err := list.sift(s.Only, failures)
+	leftOut, err := list.sift(newSieve(s.Only, s.Timezone), failures)
 	if err != nil {
 		return nil, err
 	}
@@ -231,10 +232,11 @@ func (l *listing) unite() ([]table.Column, error) {
 
 // agreeOnTypes makes an inferred column untyped if any file has it untyped, and a tagged one JSON if its files disagree.
 func (l *listing) agreeOnTypes() {
-	untyped, tagged := map[string]bool{}, map[string]table.Kind{}
+	untyped, tagged, seems := map[string]bool{}, map[string]table.Kind{}, map[string]table.Kind{}
 	for _, entry := range l.Files {
 		for _, column := range entry.Info.Columns {
 			untyped[column.Name] = untyped[column.Name] || column.Type.Kind == table.Untyped
+			seems[column.Name] = max(seems[column.Name], column.Type.Seems)
 			if known := cmp.Or(tagged[column.Name], column.Type.Kind); column.Type.Tagged && known != column.Type.Kind {
 				tagged[column.Name] = table.JSON
 			} else if column.Type.Tagged {
@@ -244,8 +246,8 @@ func (l *listing) agreeOnTypes() {
 	}
 	for _, entry := range l.Files {
 		for i, column := range entry.Info.Columns {
-			if entry.Info.Inferred && untyped[column.Name] {
-				entry.Info.Columns[i].Type.Kind = table.Untyped
+			if column.Type.Kind == table.Untyped || entry.Info.Inferred && untyped[column.Name] {
+				entry.Info.Columns[i].Type.Kind, entry.Info.Columns[i].Type.Seems = table.Untyped, seems[column.Name]
 			} else if column.Type.Tagged {
 				entry.Info.Columns[i].Type.Kind = tagged[column.Name]
 			}

@@ -29,6 +29,8 @@ func NewTest(c source.Condition, t table.Type, zone string) *Test {
 	switch is := func(kinds ...table.Kind) bool { return slices.Contains(kinds, t.Kind) }; {
 	case len(c.Values) == 0 || len(c.Values) > 1 && c.Operator != "==" && c.Operator != "!=":
 		return nil
+	case c.Kind == table.Text && is(table.Untyped) && slices.ContainsFunc(c.Values, canon.IsTime):
+		as = "time"
 	case c.Kind == table.Text && is(table.Text, table.Untyped):
 		as = "text"
 	case c.Kind == table.Numeric && is(table.Int, table.Decimal, table.Untyped):
@@ -100,10 +102,10 @@ type sieve struct {
 	tests []*Test
 }
 
-func newSieve(only []source.Condition) sieve {
+func newSieve(only []source.Condition, zone string) sieve {
 	s := sieve{only: only}
 	for _, condition := range only {
-		s.tests = append(s.tests, NewTest(condition, table.Type{Kind: table.Untyped}, ""))
+		s.tests = append(s.tests, NewTest(condition, table.Type{Kind: table.Untyped}, zone))
 	}
 	return s
 }
@@ -127,8 +129,8 @@ func (s sieve) excludes(file files.File, own map[string]bool) bool {
 // sift decides which files a filter leaves out, once all have been inspected: only its header can tell that a file has
 // no column of its directory's name, and every file has a say in the layout's columns. A file that is left out may be
 // unreadable, as one that is still being written is. It is then dropped here.
-func (l *listing) sift(only []source.Condition, failures []error) (leftOut map[string]bool, _ error) {
-	s, own, read := newSieve(only), map[string]bool{}, false
+func (l *listing) sift(s sieve, failures []error) (leftOut map[string]bool, _ error) {
+	own, read := map[string]bool{}, false
 	for i, entry := range l.Files {
 		read = read || failures[i] == nil
 		for _, column := range entry.Info.Columns {

@@ -47,6 +47,15 @@ func TestDirectoriesThatFailAreLeftOut(t *testing.T) {
 	}
 }
 
+func TestDirectoriesOfTimesAreJudgedAsTimes(t *testing.T) {
+	contents := map[string]string{"d=2024-01-01T00%3A00%3A00/a.csv": "v\n1\n", "d=2024-01-02/a.csv": "v\n2\n"}
+	for _, test := range []string{"d == 2024-01-01", "d <= 2024-01-01", "d < 2024-01-01T23:30:00-00:30"} {
+		if got := filtered(t, contents, table.Text, test); got != "[v d] [[1 2024-01-01T00:00:00]]" {
+			t.Errorf("%s leaves %s", test, got)
+		}
+	}
+}
+
 func TestFiltersKeepTheAnswer(t *testing.T) {
 	for want, contents := range map[string]map[string]string{
 		"[v d] []":                   {"d=a/0.csv": "v\n1\n"},

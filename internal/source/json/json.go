@@ -39,7 +39,7 @@ type detail struct {
 
 // Inspect implements fileset.Format. It goes through the whole file, as any record may bring a new field.
 func (f format) Inspect(raw fileset.File) (fileset.Info, error) {
-	if err := document.CheckOptions(f.spec.Side, raw.Name, "JSON", false); err != nil {
+	if err := source.CheckOptions(f.spec.Side, raw.Name, "JSON", "encoding"); err != nil {
 		return fileset.Info{}, err
 	}
 	file, err := text.Detect(raw, f.spec.Encoding)

@@ -53,7 +53,7 @@ func open(file fileset.File, info fileset.Info) (_ text.File, start int64, err e
 
 // Inspect implements fileset.Format.
 func (f format) Inspect(raw fileset.File) (info fileset.Info, err error) {
-	if err := fileset.CheckOptions(raw, f.options, "read by pattern or widths", "encoding", "header_row", "skip_footer", "null"); err != nil {
+	if err := source.CheckOptions(f.options, raw.Name, "read by pattern or widths", "pattern", "widths", "encoding", "header_row", "skip_footer", "null"); err != nil {
 		return info, err
 	} else if f.options.Format != "" && f.options.Format != "csv" {
 		return info, fault.Inputf("format is %s, but pattern and widths read plain text; remove one", f.options.Format)

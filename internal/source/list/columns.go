@@ -128,6 +128,8 @@ func widen(a, b table.Type) (table.Type, bool) {
 	switch {
 	case a == b:
 		return a, true
+	case a.Kind == table.Untyped && b.Kind == table.Untyped && a.Spells == b.Spells:
+		wide.Kind, wide.Spells, wide.Seems = a.Kind, a.Spells, max(a.Seems, b.Seems)
 	case a.Tagged && b.Tagged:
 		return wide, false // As text, JSON's "1" would pass for its 1.
 	case has(table.Text) || has(table.Char):
@@ -144,8 +146,8 @@ func widen(a, b table.Type) (table.Type, bool) {
 		}
 	case sort != sortOf(b.Kind):
 		return wide, false
-	case a.Kind == table.Bool && b.Kind == table.Int:
-		wide.Kind = table.Int
+	case a.Kind <= table.Int && b.Kind <= table.Int, a.Kind == b.Kind && a.Scale == b.Scale && sort == numbers:
+		wide.Kind, wide.Scale = b.Kind, b.Scale
 	case sort == numbers:
 		wide.Kind = table.Numeric
 	case a.Zoned != b.Zoned || has(table.Instant):

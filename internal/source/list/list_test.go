@@ -161,6 +161,12 @@ func TestWidening(t *testing.T) {
 	sqltest.Refused(t, err, "too far from 1970")
 }
 
+func TestBooleansOfUnlikeSourcesStayBooleans(t *testing.T) {
+	if wide, ok := widen(table.Type{Kind: table.Bool, Tagged: true}, table.Type{Kind: table.Bool}); !ok || wide.Kind != table.Bool {
+		t.Errorf("JSON's booleans and a database's are read as %+v", wide)
+	}
+}
+
 // meeting is a source whose reads wait until all of a group's have begun.
 type meeting struct {
 	source.Source

@@ -141,7 +141,7 @@ func readFooter(file fileset.File) (f *footer, err error) {
 
 // Inspect implements fileset.Format.
 func (p Format) Inspect(file fileset.File) (fileset.Info, error) {
-	if err := fileset.CheckOptions(file, p.Side, "a Parquet file"); err != nil {
+	if err := source.CheckOptions(p.Side, file.Name, "a Parquet file"); err != nil {
 		return fileset.Info{}, err
 	}
 	f, err := p.Footers.read(file)

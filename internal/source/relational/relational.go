@@ -26,20 +26,10 @@ func CheckOptions(spec source.Spec, fragment string) error {
 	if spec.Path != "" && spec.Path != schema.Sides[0] && spec.Path != schema.Sides[1] {
 		return nil
 	}
-	for _, option := range []struct {
-		name string
-		set  bool
-	}{
-		{"format", spec.Format != "" && (spec.Format != "sqlite" || strings.Contains(spec.At.URL, "://"))},
-		{"delimiter", spec.Delimiter != ""}, {"encoding", spec.Encoding != ""}, {"null", spec.Null != nil},
-		{"header_row", spec.HeaderRow != 0}, {"skip_footer", spec.SkipFooter != 0},
-		{"pattern", spec.Pattern != ""}, {"widths", len(spec.Widths) > 0},
-	} {
-		if option.set {
-			return fault.Inputf("%s is set, but %s is a database; remove it", option.name, spec.At.Name)
-		}
+	if spec.Format != "" && (spec.Format != "sqlite" || strings.Contains(spec.At.URL, "://")) {
+		return fault.Inputf("format is set, but does not apply to %s, which is a database; remove it", spec.At.Name)
 	}
-	return nil
+	return source.CheckOptions(spec.Side, spec.At.Name, "a database")
 }
 
 // ParseURL splits a server's location. Its error quotes none of it, as a malformed URL hides its password anywhere.

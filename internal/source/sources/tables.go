@@ -11,6 +11,7 @@ import (
 	"github.com/tieout/tieout/internal/fault"
 	"github.com/tieout/tieout/internal/source"
 	"github.com/tieout/tieout/internal/source/files"
+	"github.com/tieout/tieout/internal/source/formats"
 	"github.com/tieout/tieout/internal/source/mysql"
 	"github.com/tieout/tieout/internal/source/postgres"
 	"github.com/tieout/tieout/internal/source/sqlite"
@@ -120,7 +121,7 @@ func inDirectory(ctx context.Context, at source.Location) (tables []Table, err e
 		name, _, isDirectory := strings.Cut(below, "/")
 		t := Table{Name: name, Address: name + "/"}
 		if !isDirectory {
-			stem := name[:len(name)-len(compression.FindString(name))]
+			stem := formats.Uncompressed(name)
 			t = Table{Name: strings.TrimSuffix(stem, path.Ext(stem)), Address: name}
 		}
 		if _, known := places[t.Address]; !known {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/tieout/tieout/internal/canon"
 	"github.com/tieout/tieout/internal/fault"
 	"github.com/tieout/tieout/internal/source"
 	"github.com/tieout/tieout/internal/source/fileset"
@@ -41,7 +42,7 @@ func (r *region) place(file fileset.File, row int64) string {
 // Inspect implements fileset.Format.
 func (f format) Inspect(file fileset.File) (fileset.Info, error) {
 	info := fileset.Info{Extent: file.Size, Whole: true, Inferred: true}
-	if err := fileset.CheckOptions(file, f.spec.Side, "an Excel workbook", "header_row", "skip_footer", "null"); err != nil {
+	if err := source.CheckOptions(f.spec.Side, file.Name, "an Excel workbook", "header_row", "skip_footer", "null"); err != nil {
 		return info, err
 	}
 	f.inspecting <- struct{}{}
@@ -74,6 +75,7 @@ func (f format) Inspect(file fileset.File) (fileset.Info, error) {
 			return info, fault.Inputf("%s is the header, but %s", at.place(file, rows[0].number), rows[0].fault)
 		}
 		info.Columns = text.Columns(at.measure(rows), f.spec.Null)
+		f.findNumbers(info.Columns, at.First, rows[1:])
 		if err := f.findBooleans(info.Columns, at.First, rows[1:], s); err != nil {
 			return info, err
 		}
@@ -138,6 +140,30 @@ func (r *region) measure(rows []*row) (names []string) {
 		names[c.column-r.First] = string(rows[0].text(c))
 	}
 	return names
+}
+
+// findNumbers marks the columns whose first values are all real numbers, or all real dates.
+func (f format) findNumbers(columns []table.Column, first int, rows []*row) {
+	mixed := make([]bool, len(columns))
+	for _, r := range rows {
+		for _, c := range r.cells {
+			var kind table.Kind
+			switch cell := r.text(c); {
+			case isNull(cell, f.spec.Null):
+				continue
+			case c.number && canon.IsPlain(cell):
+				kind = table.Numeric
+			case c.number && canon.IsTime(string(cell)):
+				kind = table.Timestamp
+			}
+			at := c.column - first
+			t := &columns[at].Type
+			if mixed[at] = mixed[at] || kind == 0 || t.Seems != 0 && t.Seems != kind; mixed[at] {
+				kind = 0
+			}
+			t.Seems = kind
+		}
+	}
 }
 
 // findBooleans types the columns that hold nothing else. It reads on past the first rows only while some column may.

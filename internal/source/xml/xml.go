@@ -33,7 +33,7 @@ type detail struct {
 
 // Inspect implements fileset.Format. It goes through the whole file, as any record may bring a new field.
 func (f format) Inspect(raw fileset.File) (info fileset.Info, err error) {
-	if err := document.CheckOptions(f.spec.Side, raw.Name, "XML", true); err != nil {
+	if err := source.CheckOptions(f.spec.Side, raw.Name, "XML", "encoding", "null"); err != nil {
 		return info, err
 	}
 	file, err := f.detect(raw)
