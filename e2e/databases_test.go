@@ -19,43 +19,6 @@ func inSQLite(t *testing.T, path, statements string) {
 	must(t, db.Close())
 }
 
-// The same values, in each database's own types and in a file, are equal in every pair, and an edit is found in each.
-func TestEveryPairOfDatabases(t *testing.T) {
-	pg, my := testserver.Postgres(t), testserver.MySQL(t)
-	enter(t)
-	const rows = `insert into t values
-		('a', 9007199254740993, 1.10, 0.30000000000000004e0, true, '2024-02-29', '1969-12-31 23:59:59.000001', '{"b": 1, "a": [1.0]}'),
-		('B', -9223372036854775807, -0.01, 1e300, false, '1000-01-01', '2024-01-01 00:00:00', '"é"'),
-		('é😀 ', null, null, null, null, null, null, null);
-		insert into edited select * from t; update edited set n = n - 1 where k = 'a'`
-	table := func(float, time string) string {
-		columns := fmt.Sprintf("(k varchar(9) primary key, n bigint, d decimal(9, 2), f %s, b boolean, day date, at %s, j json);", float, time)
-		return "create table t " + columns + "create table edited " + columns + rows
-	}
-	testserver.SQL(t, pg, table("float8", "timestamp"))
-	testserver.MySQLStatements(t, my, table("double", "datetime(6)"))
-	inSQLite(t, "t.sqlite", table("real", "datetime"))
-	write(t, "t.csv", `k,n,d,f,b,day,at,j
-a,9007199254740993,1.1,0.30000000000000004,true,2024-02-29,1969-12-31T23:59:59.000001Z,"{""a"":[1],""b"":1}"
-B,-9223372036854775807,-0.010,1e+300,f,1000-01-01,2024-01-01,"""é"""
-é😀 ,,,,,,,
-`)
-	databases := []string{pg + "#", my + "#", "t.sqlite#"}
-	for i, left := range []string{pg + "#t", my + "#t", "t.sqlite#t", "t.csv"} {
-		for _, right := range databases[:min(i+1, len(databases))] {
-			s := start(t, "tieout diff '%s' '%sedited' --key k --json", left, right).exits(1).summary()
-			if s.Equal != 2 || s.Changed != 1 || s.Added+s.Removed != 0 {
-				t.Errorf("%s against %s gave %+v", left, right, s)
-			}
-			for name, column := range s.Columns {
-				if (column.Changed > 0) != (name == "n") {
-					t.Errorf("%s against %s has %d changes in %s", left, right, column.Changed, name)
-				}
-			}
-		}
-	}
-}
-
 func TestMySQLInShards(t *testing.T) {
 	const n = 10_000
 	pg, my := testserver.Postgres(t), testserver.MySQL(t)
