@@ -170,7 +170,11 @@ func (r *Run) with(ctx context.Context, p *plan) (*work, error) {
 		}
 		sides[side] = canon.Side{Columns: layout.Columns, PrimaryKey: layout.PrimaryKey}
 	}
-	pairing, err := canon.Pair(sides, fitted(r.Job, sides))
+	job := fitted(r.Job, sides)
+	if p.Layouts[canon.Left].Empty || p.Layouts[canon.Right].Empty { // It may be the empty side's columns that are ignored.
+		job.Ignore = present(job.Ignore, sides)
+	}
+	pairing, err := canon.Pair(sides, job)
 	return &work{Run: r, ctx: ctx, plan: p, pairing: pairing}, err
 }
 

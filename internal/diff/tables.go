@@ -44,11 +44,8 @@ func fitted(job schema.Job, sides [2]canon.Side) schema.Job {
 	if len(job.Tables) == 0 {
 		return job
 	}
-	has := func(side int, name string) bool {
-		return slices.ContainsFunc(sides[side].Columns, func(c table.Column) bool { return canon.Fold(c.Name) == canon.Fold(name) })
-	}
-	unshared := func(name string) bool { return !has(canon.Left, name) || !has(canon.Right, name) }
-	job.Ignore = slices.DeleteFunc(slices.Clone(job.Ignore), func(name string) bool { return !has(canon.Left, name) && !has(canon.Right, name) })
+	unshared := func(name string) bool { return !has(sides[canon.Left], name) || !has(sides[canon.Right], name) }
+	job.Ignore = present(job.Ignore, sides)
 	if slices.ContainsFunc(job.Key, unshared) {
 		job.Key = nil
 	}
@@ -67,4 +64,13 @@ func fitted(job schema.Job, sides [2]canon.Side) schema.Job {
 	}
 	job.Compare = compare
 	return job
+}
+
+func has(side canon.Side, name string) bool {
+	return slices.ContainsFunc(side.Columns, func(c table.Column) bool { return canon.Fold(c.Name) == canon.Fold(name) })
+}
+
+// present returns those of some names that either side has a column of.
+func present(names []string, sides [2]canon.Side) []string {
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !has(sides[canon.Left], name) && !has(sides[canon.Right], name) })
 }
