@@ -1,8 +1,10 @@
 export CGO_ENABLED = 0
 
-# The race detector needs cgo and slows a build severalfold, so it is kept from the packages that link Temporal.
+# The race detector needs cgo and slows code severalfold, so it is kept from the packages that link Temporal, and from
+# the long tests of single formats. The engine's own tests read CSV, Parquet and PostgreSQL under it.
 TEMPORAL = . ./activities ./workflows ./worker ./starter ./internal/cli ./internal/embedded ./internal/server ./e2e
-ENGINE = $(filter-out $(shell go list $(TEMPORAL)),$(shell go list ./...))
+FORMATS = $(addprefix ./internal/source/,csv json lines list mysql parquet postgres sqlite xlsx xml)
+ENGINE = $(filter-out $(shell go list $(TEMPORAL) $(FORMATS)),$(shell go list ./...))
 SCRIPTS = $(wildcard internal/report/page/*.js)
 
 .PHONY: build demo test lint bench
@@ -15,7 +17,7 @@ demo: build
 
 test:
 	CGO_ENABLED=1 go test -race $(ENGINE)
-	go test -timeout 20m $(TEMPORAL)
+	go test -timeout 20m $(TEMPORAL) $(FORMATS)
 
 lint:
 	golangci-lint run

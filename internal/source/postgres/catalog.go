@@ -60,11 +60,13 @@ type leaf struct {
 const classOf = `case when t.typelem <> 0 and t.typlen = -1 then 'array' when t.typtype = 'c' then 'composite'
 	else coalesce((select proname::text from pg_proc where oid = t.typsend), '') end`
 
-// baseOf is SQL for the pg_type row t that lies under any domains of a type.
+// baseOf is SQL for the pg_type row t that lies under any domains of a type. The limits keep the planner to the index,
+// where it would read all of pg_type for each column.
 func baseOf(oid string) string {
-	return `(with recursive chain (id) as (select ` + oid + ` union all select typbasetype from chain join pg_type on oid = id and typtype = 'd')
-		select format('%I.%I', nspname, typname) as name, t.typelem, ` + classOf + ` as class
-		from chain join pg_type t on t.oid = id and typtype <> 'd' join pg_namespace n on n.oid = typnamespace)`
+	return `(with recursive chain (id) as (select ` + oid + ` union all
+			select under from chain, lateral (select typbasetype as under from pg_type where oid = id and typtype = 'd' limit 1) d)
+		select format('%I.%I', (select nspname from pg_namespace where oid = t.typnamespace), typname) as name, t.typelem, ` + classOf + ` as class
+		from chain, lateral (select typname, typnamespace, typelem, typlen, typtype, typsend from pg_type where oid = id and typtype <> 'd' limit 1) t)`
 }
 
 var columnsSQL = `
@@ -193,7 +195,11 @@ func (r *relation) sample(blocks int) (from string, share float64) {
 
 // estimate counts the rows of a sample, as statistics can be stale or missing. What has no blocks is left to the planner.
 func (s *session) estimate(ctx context.Context, r *relation) (int64, error) {
-	if r.heap() {
+	// Of one table among many, all that matters is whether it is small.
+	const smallBlocks, usualRows = 500, 60
+	if s.keeper != nil && r.heap() && r.blocks() <= smallBlocks {
+		return r.blocks() * usualRows, nil
+	} else if r.heap() {
 		from, share := r.sample(1000)
 		var rows int64
 		err := s.conn.QueryRow(ctx, "select count(*) from "+from).Scan(&rows)

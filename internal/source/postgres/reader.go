@@ -37,9 +37,12 @@ func (db *database) Read(ctx context.Context, layout *source.Layout, read source
 	}
 
 	conn := s.conn.PgConn().Conn()
+	if s.inbox.Conn == nil {
+		s.inbox = relational.NewInbox(conn)
+	}
 	r := &reader{
 		ctx: ctx, session: s, detail: d, part: read.Split.From.Part, end: read.Split.To.Part,
-		stream:    stream{Inbox: relational.NewInbox(conn)},
+		stream:    stream{Inbox: s.inbox},
 		statement: func(part int) string { return db.statement(layout, d, read.Columns, part) },
 		unwatch:   context.AfterFunc(ctx, func() { _ = conn.Close() }),
 		most:      table.BatchRows(len(read.Columns)),

@@ -26,6 +26,8 @@ type session struct {
 	// keeper is set in a kept session. Locked then says that db's table has stayed locked since it was described.
 	keeper context.Context
 	locked bool
+	// inbox is made by the first reader, and empty between readers.
+	inbox relational.Inbox
 }
 
 // opening takes no snapshot, so that one can be imported and the table locked first. Without the lock timeout a reader
@@ -46,16 +48,18 @@ const settings = `
 
 // begin opens a session. It locks the table, if one is given, and imports the snapshot, if one is named.
 func (db *database) begin(ctx context.Context, table *detail, snapshot string) (*session, error) {
-	config, err := db.config()
-	if err != nil {
-		return nil, err
-	}
 	s := &session{db: db}
 	if db.keeps(ctx, table, snapshot) {
 		if kept, err := db.takeUp(ctx); kept != nil || err != nil {
 			return kept, err
 		}
-		s.keeper, config.DefaultQueryExecMode = ctx, pgx.QueryExecModeCacheStatement
+		s.keeper = ctx
+	}
+	config, err := db.config()
+	if err != nil {
+		return nil, err
+	} else if s.keeper != nil {
+		config.DefaultQueryExecMode = pgx.QueryExecModeCacheStatement
 	}
 	dial := config.DialFunc
 	config.DialFunc = func(ctx context.Context, network, address string) (net.Conn, error) {
