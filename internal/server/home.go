@@ -22,7 +22,8 @@ type Home struct {
 func OpenHome(dir string) (*Home, error) {
 	h := &Home{dir, flock.New(filepath.Join(dir, "lock"))}
 	err := os.MkdirAll(dir, 0o700)
-	if locked := false; err == nil {
+	if err == nil {
+		var locked bool
 		if locked, err = h.TryLock(); err == nil && !locked {
 			err = errors.New("another `tieout serve` is using it")
 		}

@@ -12,10 +12,10 @@ import (
 )
 
 func (c *compiler) unary(operator string, t Term) Term {
-	switch {
-	case operator == "+":
+	switch operator {
+	case "+":
 		return c.as(number, t)
-	case operator == "-":
+	case "-":
 		return c.binary("*", t, constant(number, small(-1, 0)), t.at)
 	}
 	t = c.as(boolean, t)
