@@ -17,6 +17,9 @@ linters:
   exclusions:
     presets:
       - std-error-handling
+    rules:
+      - text: "SA1019: whole.VersionsInfo" # Its successor lists no pollers.
+        linters: [staticcheck]
 
 formatters:
   enable:

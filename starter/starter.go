@@ -126,7 +126,7 @@ func Slots(ctx context.Context, c client.Client) (slots int, err error) {
 	for _, poller := range queue.GetPollers() {
 		count(poller.GetIdentity(), poller.GetLastAccessTime().AsTime())
 	}
-	for _, kind := range whole.VersionsInfo[""].TypesInfo { //nolint:staticcheck // VersioningInfo lists no pollers
+	for _, kind := range whole.VersionsInfo[""].TypesInfo {
 		for _, poller := range kind.Pollers {
 			count(poller.Identity, poller.LastAccessTime)
 		}
